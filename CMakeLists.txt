@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(qrush VERSION 0.1.0 DESCRIPTION "A fast engine for deep Q-learning" LANGUAGES C CXX)
+
+option(QRUSH_BUILD_TESTS "Build the tests" OFF)
+option(QRUSH_BUILD_BENCH "Build the benchmark programs" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The build tree has the layout of an installation, so data files are found the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Targets)
+include(FetchSourceDistribution)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+
+add_subdirectory(src)
+add_subdirectory(cli)
+
+if(QRUSH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(QRUSH_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,53 @@
+# Some C++ libraries are published by their makers only inside a Python source distribution.
+
+set(QRUSH_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads"
+    CACHE PATH "Where source distributions are kept; put them here to build without a network")
+
+# qrush_fetch_source_distribution(package version archive sha256 result)
+# Downloads `archive` with pip unless it is there already, checks its hash, unpacks it afresh when
+# it or any file listed after `result` changes, and sets `result` to the unpacked folder and
+# `result`_FRESH to whether it was just unpacked.
+function(qrush_fetch_source_distribution package version archive sha256 result)
+  set(file "${QRUSH_DOWNLOAD_DIR}/${archive}")
+  if(NOT EXISTS "${file}")
+    message(STATUS "Downloading ${package} ${version}")
+    find_package(Python REQUIRED COMPONENTS Interpreter)
+    # pip prepares a source distribution's metadata. Build isolation would install all of its
+    # build requirements for that (JAX, for ALE), so it gets just the build back ends instead.
+    set(tools "${QRUSH_DOWNLOAD_DIR}/tools")
+    set(clean_env ${CMAKE_COMMAND} -E env --unset=PYTHONPATH --unset=PYTHONNOUSERSITE)
+    set(pip ${clean_env} "${tools}/bin/python" -m pip --quiet --disable-pip-version-check)
+    file(WRITE "${QRUSH_DOWNLOAD_DIR}/${package}.txt"
+         "${package}==${version} --hash=sha256:${sha256}\n")
+    execute_process(COMMAND ${clean_env} "${Python_EXECUTABLE}" -m venv "${tools}"
+                    COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND ${pip} install scikit-build-core setuptools wheel
+                    COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND ${pip} download --no-deps --no-binary ${package} --no-build-isolation
+                            --dest "${QRUSH_DOWNLOAD_DIR}" -r "${QRUSH_DOWNLOAD_DIR}/${package}.txt"
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  file(SHA256 "${file}" found)
+  if(NOT found STREQUAL sha256)
+    message(FATAL_ERROR "${file} has SHA-256 ${found}, not ${sha256}; delete it and try again")
+  endif()
+
+  set(stamp ${sha256})
+  foreach(input IN LISTS ARGN)
+    file(SHA256 "${input}" input_hash)
+    string(APPEND stamp ${input_hash})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${input}")
+  endforeach()
+  string(SHA256 stamp ${stamp})
+
+  string(REPLACE ".tar.gz" "" folder "${PROJECT_BINARY_DIR}/_deps/${archive}")
+  set(fresh FALSE)
+  if(NOT EXISTS "${folder}/${stamp}")
+    file(REMOVE_RECURSE "${folder}")
+    file(ARCHIVE_EXTRACT INPUT "${file}" DESTINATION "${PROJECT_BINARY_DIR}/_deps" TOUCH)
+    file(TOUCH "${folder}/${stamp}")
+    set(fresh TRUE)
+  endif()
+  set(${result} "${folder}" PARENT_SCOPE)
+  set(${result}_FRESH ${fresh} PARENT_SCOPE)
+endfunction()

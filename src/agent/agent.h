@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/thread_pool.h"
+#include "env/env_group.h"
+#include "nn/weights.h"
+#include "qrush/config.h"
+
+namespace qrush {
+
+/// One whole game, as the log shows it.
+struct GameRecord {
+  /// The run's step count when the game ended.
+  int64_t step = 0;
+  double score = 0;
+  int64_t length = 0;
+  double epsilon = 0;
+  /// Over the game's first step and its greedy steps, at which the network is consulted.
+  double mean_max_q = 0;
+  /// Over the updates made during the game; zero if there were none.
+  double mean_loss = 0;
+};
+
+/// A learning algorithm, as the training driver sees it.
+class Agent {
+ public:
+  virtual ~Agent() = default;
+
+  /// Plays and learns for one round of a few steps, never past `step_limit`, and returns the games
+  /// that ended. Where the limits fall changes no result. Throws Error, naming the step, at a
+  /// reward, observation or loss that is not finite; the agent must not be saved after that.
+  virtual std::span<const GameRecord> advance(int64_t step_limit) = 0;
+
+  virtual int64_t steps() const = 0;
+  virtual int64_t updates() const = 0;
+  virtual double epsilon() const = 0;
+  virtual Weights weights() const = 0;
+
+  /// Saves or restores everything, the environments included, between calls of `advance`.
+  virtual void persist(Archive& archive) = 0;
+};
+
+/// The algorithm that `config` names. `envs` and `pool` outlive it. Throws UsageError if the
+/// network does not suit the environment, or if the replay cannot fit in memory.
+std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool);
+
+}  // namespace qrush

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace qrush {
+
+/// The cores that this process may keep busy: its affinity mask, capped by a container's quota.
+/// `root` stands for the file system's root, for tests.
+int available_cores(const std::filesystem::path& root = "/");
+
+/// The memory that this process could still take without swapping or passing a container's limit.
+uint64_t available_memory_bytes(const std::filesystem::path& root = "/");
+
+}  // namespace qrush

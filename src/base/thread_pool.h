@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace qrush {
+
+/// Nested fork-join parallelism that allocates nothing. Callers split work by the shape of their
+/// data, and the pool only decides who runs each piece, so results never depend on its size.
+class ThreadPool {
+ public:
+  /// `threads` counts the calling thread.
+  explicit ThreadPool(int threads);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  int threads() const { return static_cast<int>(workers_.size()) + 1; }
+
+  /// Calls `task(i)` for each i below `count`, and rethrows the first exception after all have
+  /// ended. Task 0 runs on the calling thread, and so do all unless `worth_sharing`.
+  template <class Task>
+  void for_each(int count, bool worth_sharing, const Task& task) {
+    if (!worth_sharing || count < 2 || workers_.empty()) {
+      for (int i = 0; i < count; ++i) task(i);
+      return;
+    }
+    Job job{[](const void* erased, int i) { (*static_cast<const Task*>(erased))(i); }, &task,
+            count};
+    run(job);
+  }
+
+  /// Calls `here` on the calling thread and `elsewhere` on any.
+  template <class Here, class Elsewhere>
+  void both(bool worth_sharing, const Here& here, const Elsewhere& elsewhere) {
+    for_each(2, worth_sharing, [&](int i) { i == 0 ? here() : elsewhere(); });
+  }
+
+ private:
+  struct Job {
+    void (*call)(const void* task, int index);
+    const void* task;
+    int count;
+    std::atomic<int> next{1};
+    /// Other threads that are inside this job; it lives on its owner's stack until they have left.
+    std::atomic<int> helpers{0};
+    std::atomic_flag failed{};
+    std::exception_ptr error{};
+  };
+
+  void run(Job& job);
+  void run_tasks(Job& job, int first);
+  void close(const Job& job);
+  bool help();
+  template <class Condition>
+  void help_until(const Condition& done);
+  void wake_sleepers();
+
+  std::vector<std::thread> workers_;
+  std::atomic_flag jobs_locked_{};
+  std::vector<Job*> open_jobs_;
+  std::atomic<int> open_job_count_{0};
+  std::atomic<bool> stopping_{false};
+
+  std::mutex sleep_mutex_;
+  std::condition_variable wake_;
+  std::atomic<int> sleepers_{0};
+  bool may_spin_;
+};
+
+}  // namespace qrush

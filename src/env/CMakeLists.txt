@@ -1,0 +1,1 @@
+qrush_layer(env SOURCES env_group.cpp USES base)

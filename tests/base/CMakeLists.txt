@@ -1,0 +1,1 @@
+qrush_test(base SOURCES base_test.cpp USES base)

@@ -1,0 +1,89 @@
+#include <gtest/gtest.h>
+
+#include <array>
+
+#include "base/memory_archive.h"
+#include "base/random.h"
+#include "base/resources.h"
+#include "base/thread_pool.h"
+#include "support/temp_dir.h"
+
+namespace qrush {
+namespace {
+
+TEST(Random, MatchesPublishedSplitMix64) {
+  Random random(0);
+  EXPECT_EQ(random.bits(), 0xE220A8397B1DCDAF);
+  EXPECT_EQ(random.bits(), 0x6E789E6AA1B965F4);
+}
+
+TEST(Random, StreamsOfSeedZeroDiffer) {
+  EXPECT_NE(Random(0, Stream::kEnv, 0).bits(), Random(0, Stream::kEnv, 1).bits());
+  EXPECT_NE(Random(0, Stream::kEnv).bits(), Random(0, Stream::kSampler).bits());
+}
+
+TEST(Archive, RestoresWhatItSaved) {
+  std::vector<std::string> names{"left", ""};
+  std::array<float, 2> position{1.5F, -2};
+  bool landed = true;
+  MemoryWriter writer;
+  writer(names, position, landed);
+
+  decltype(names) names_read;
+  decltype(position) position_read{};
+  bool landed_read = false;
+  MemoryReader reader(writer.buffer());
+  reader(names_read, position_read, landed_read);
+  EXPECT_EQ(names_read, names);
+  EXPECT_EQ(position_read, position);
+  EXPECT_TRUE(landed_read);
+  EXPECT_THROW(reader(landed_read), Error);
+}
+
+TEST(Archive, RefusesALengthBeyondTheInput) {
+  uint64_t huge = uint64_t{1} << 60;
+  MemoryWriter writer;
+  writer(huge);
+  std::vector<float> values;
+  MemoryReader reader(writer.buffer());
+  EXPECT_THROW(reader(values), Error);
+}
+
+TEST(ThreadPool, RunsEveryNestedTaskOnce) {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    std::array<std::array<int, 13>, 7> calls{};
+    for (int round = 0; round < 200; ++round) {
+      pool.for_each(7, true,
+                    [&](int i) { pool.for_each(13, true, [&](int j) { ++calls[i][j]; }); });
+    }
+    for (const auto& row : calls) {
+      for (const int count : row) EXPECT_EQ(count, 200);
+    }
+  }
+}
+
+TEST(ThreadPool, KeepsTheFirstTaskOnTheCallerAndRethrows) {
+  ThreadPool pool(3);
+  std::thread::id first;
+  const auto here = [&] { first = std::this_thread::get_id(); };
+  EXPECT_THROW(pool.both(true, here, [] { throw Error("failed"); }), Error);
+  EXPECT_EQ(first, std::this_thread::get_id());
+}
+
+TEST(Resources, RespectsAContainersLimits) {
+  const testing::TempDir root;
+  root.write("proc/self/cgroup", "0::/jobs/ours\n");
+  root.write("proc/meminfo", "MemTotal: 9000000 kB\nMemAvailable: 8000000 kB\n");
+  root.write("sys/fs/cgroup/jobs/ours/cpu.max", "max 100000\n");
+  EXPECT_EQ(available_memory_bytes(root.path()), 8'192'000'000);
+
+  root.write("sys/fs/cgroup/jobs/cpu.max", "50000 100000\n");
+  root.write("sys/fs/cgroup/jobs/memory.max", "3000000\n");
+  root.write("sys/fs/cgroup/jobs/memory.stat", "anon 1000000\nfile 1500000\n");
+  EXPECT_EQ(available_cores(root.path()), 1);
+  EXPECT_EQ(available_memory_bytes(root.path()), 2'000'000);
+}
+
+}  // namespace
+}  // namespace qrush
