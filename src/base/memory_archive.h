@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "qrush/archive.h"
@@ -11,9 +10,7 @@ namespace qrush {
 class MemoryWriter final : public Archive {
  public:
   bool loading() const override { return false; }
-  void bytes(std::span<std::byte> data) override {
-    buffer_.insert(buffer_.end(), data.begin(), data.end());
-  }
+  void bytes(std::span<std::byte> data) override;
   uint64_t remaining_bytes() const override { return 0; }
 
   const std::vector<std::byte>& buffer() const { return buffer_; }
@@ -28,11 +25,7 @@ class MemoryReader final : public Archive {
   explicit MemoryReader(std::span<const std::byte> buffer) : unread_(buffer) {}
 
   bool loading() const override { return true; }
-  void bytes(std::span<std::byte> data) override {
-    require(data.size() <= unread_.size(), "length");
-    std::copy_n(unread_.begin(), data.size(), data.begin());
-    unread_ = unread_.subspan(data.size());
-  }
+  void bytes(std::span<std::byte> data) override;
   uint64_t remaining_bytes() const override { return unread_.size(); }
 
  private:
