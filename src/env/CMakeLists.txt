@@ -1,1 +1,1 @@
-qrush_layer(env SOURCES env_group.cpp USES base)
+qrush_layer(env SOURCES env_group.cpp timed_env.cpp rover.cpp USES base)
