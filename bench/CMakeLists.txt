@@ -1,0 +1,3 @@
+add_executable(bench_emulator emulator.cpp)
+qrush_configure_target(bench_emulator)
+target_link_libraries(bench_emulator PRIVATE qrush_env)

@@ -24,6 +24,9 @@ struct EnvName {
 /// Looks up a short name or a well-known id, in any letter case.
 std::optional<EnvName> find_env(std::string_view name);
 
+/// As find_env, but throws a UsageError that suggests the nearest name.
+EnvName require_env(std::string_view name);
+
 /// Every native environment, by its short name.
 std::vector<EnvName> list_envs();
 

@@ -1,0 +1,129 @@
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <link.h>
+
+#include <ale/ale_interface.hpp>
+#include <ale/emucore/MD5.hxx>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+
+#include "env/atari/emulator.h"
+
+namespace qrush::atari {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kGameNames[] = {
+#include <ale_game_names.inc>
+};
+
+/// The executable or shared library that holds this code.
+fs::path own_binary() {
+  Dl_info info{};
+  link_map* library = nullptr;
+  dladdr1(kGameNames, &info, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP);
+  // An executable has no name here, and `info` has only what was typed to start it.
+  const bool is_library = library != nullptr && library->l_name[0] != '\0';
+  return fs::weakly_canonical(is_library ? library->l_name : "/proc/self/exe");
+}
+
+fs::path rom_directory() {
+  const char* chosen = std::getenv("QRUSH_ROM_DIR");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  return own_binary().parent_path().parent_path() / "share/qrush/roms";
+}
+
+std::unique_ptr<ale::RomSettings> scoring_rules(std::string_view game) {
+  std::unique_ptr<ale::RomSettings> rules(ale::buildRomRLWrapper(game, ""));
+  if (!rules) throw UsageError(fmt::format("unknown Atari game '{}'", game));
+  return rules;
+}
+
+/// ALE exits the process on a ROM that it cannot use, so it is given none but the right one.
+fs::path checked_rom(std::string_view game) {
+  const std::string expected_md5 = scoring_rules(game)->md5();
+  fs::path path = rom_directory() / fmt::format("{}.bin", game);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    throw Error(fmt::format("cannot open the ROM {}; QRUSH_ROM_DIR names the folder of the ROMs",
+                            path.string()));
+  }
+  std::vector<uint8_t> rom(1 << 16);  // More than any cartridge holds.
+  file.read(reinterpret_cast<char*>(rom.data()), static_cast<std::streamsize>(rom.size()));
+  if (ale::stella::MD5(rom.data(), file.gcount()) != expected_md5) {
+    throw Error(
+        fmt::format("{} is not the ROM of {}, whose MD5 is {}", path.string(), game, expected_md5));
+  }
+  return path;
+}
+
+class AleEmulator final : public Emulator {
+ public:
+  explicit AleEmulator(const fs::path& rom) {
+    ale_.setFloat("repeat_action_probability", 0);
+    ale_.setInt("random_seed", 0);
+    ale_.loadROM(rom);
+  }
+
+  std::vector<int> minimal_actions() const override {
+    const ale::ActionVect actions = ale_.getMinimalActionSet();
+    return {actions.begin(), actions.end()};
+  }
+
+  int screen_height() const override { return static_cast<int>(television().height()); }
+
+  Greys greys() const override {
+    // Each colour is followed by its grey. Index 255 has no successor, and shares that of 254.
+    Greys result{};
+    for (int i = 0; i < 256; ++i) {
+      result[i] = ale_.theOSystem->colourPalette().getRGB(std::min(i + 1, 255)) & 0xFF;
+    }
+    return result;
+  }
+
+  void start_game() override { ale_.reset_game(); }
+  int run_frame(int joystick) override { return ale_.act(static_cast<ale::Action>(joystick)); }
+  bool game_over() const override { return ale_.game_over(false); }
+  int lives() const override { return ale_.romSettings->lives(); }
+
+  std::span<const uint8_t> screen() override {
+    return {television().currentFrameBuffer(), size_t{kScreenWidth} * television().height()};
+  }
+
+  std::span<const uint8_t> ram() const override {
+    return {ale_.getRAM().array(), ale_.getRAM().size()};
+  }
+
+  void persist(Archive& /*archive*/) override { throw Error("an Atari game cannot be saved"); }
+
+ private:
+  ale::stella::MediaSource& television() const { return ale_.theOSystem->console().mediaSource(); }
+
+  ale::ALEInterface ale_;
+};
+
+}  // namespace
+
+std::span<const std::string_view> game_names() { return kGameNames; }
+
+std::vector<std::string> minimal_action_names(std::string_view game) {
+  std::vector<std::string> names;
+  for (const ale::Action action : scoring_rules(game)->getMinimalActionSet()) {
+    names.emplace_back(kActionNames.at(action));
+  }
+  return names;
+}
+
+std::unique_ptr<Emulator> load_emulator(std::string_view game) {
+  const fs::path rom = checked_rom(game);
+  static std::once_flag silenced;
+  std::call_once(silenced, [] { ale::Logger::setMode(ale::Logger::Error); });
+  static std::mutex loading;  // ALE writes to globals while it loads a ROM.
+  const std::lock_guard lock(loading);
+  return std::make_unique<AleEmulator>(rom);
+}
+
+}  // namespace qrush::atari
