@@ -59,6 +59,10 @@ struct Config {
   Initialization initialization = Initialization::kPyTorch;
   std::optional<double> head_init_limit;
   double input_gain = 1;
+  bool dueling = false;
+  int atoms = 1;
+  double value_min = -10;
+  double value_max = 10;
 
   // Replay and the learning schedule.
   Algorithm algorithm = Algorithm::kDqn;
@@ -75,6 +79,7 @@ struct Config {
   // The learning target.
   double gamma = 0.99;
   int n_step = 1;
+  bool double_q = false;
   Loss loss = Loss::kHuber;
   bool clip_rewards = false;
   double reward_scale = 1;

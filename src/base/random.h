@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "qrush/archive.h"
 
@@ -29,6 +31,13 @@ class Random {
   }
 
   bool chance(double probability) { return uniform() < probability; }
+
+  template <class T>
+  void shuffle(std::span<T> values) {
+    for (size_t size = values.size(); size > 1; --size) {
+      std::swap(values[size - 1], values[below(size)]);
+    }
+  }
 
   void persist(Archive& archive) { archive(state_); }
 

@@ -1,0 +1,1 @@
+qrush_layer(nn SOURCES architecture.cpp weights.cpp USES base)

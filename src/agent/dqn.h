@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/q_learner.h"
+
+namespace qrush {
+
+/// Deep Q-learning (Mnih et al. 2015).
+class Dqn : public QLearner {
+ public:
+  using QLearner::QLearner;
+
+  std::span<const GameRecord> advance(int64_t step_limit) final;
+
+ protected:
+  /// Plays up to step `end`, and learns what falls due by then.
+  virtual void run_round(int64_t end);
+
+  void play(int64_t until_step);
+  void compute_gradient();
+  void apply_gradient();
+
+  Batch batch_;
+
+ private:
+  void choose_actions();
+  void sample_and_compute_gradient();
+  void compute_targets();
+  float sample_loss(int sample, std::span<const float> predictions);
+
+  // Working memory, kept so that the loop allocates nothing.
+  std::vector<int> consulted_;
+  std::vector<bool> explores_;
+  std::vector<float> targets_;
+  std::vector<float> slopes_;
+  float loss_ = 0;
+};
+
+}  // namespace qrush

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/agent.h"
+#include "agent/q_network.h"
+#include "agent/rollout.h"
+#include "agent/target_network.h"
+
+namespace qrush {
+
+/// The parts of an agent that learns Q from a replay, put together, saved and restored.
+/// What is done with them is in dqn.cpp.
+class QLearner : public Agent {
+ public:
+  QLearner(Config config, EnvGroup& envs, ThreadPool& pool);
+
+  int64_t steps() const override { return rollout_.steps(); }
+  int64_t updates() const override { return updates_; }
+  double epsilon() const override;
+  Weights weights() const override { return online_.device->weights(); }
+  void persist(Archive& archive) override;
+
+  int64_t target_copies() const { return target_copies_; }
+
+ protected:
+  /// The step at which the present round ends: when training is next due, or sooner.
+  int64_t round_end() const;
+
+  /// How many times training falls due in the round that ends at `end`.
+  int64_t trainings_due(int64_t end) const;
+
+  /// Runs two things that do not depend on each other, at the same time if that pays.
+  template <class First, class Second>
+  void together(const First& first, const Second& second) {
+    pool_.both(worth_overlapping_, first, second);
+  }
+
+  const Config config_;
+  ThreadPool& pool_;
+  Replay replay_;
+  QNetwork online_;
+  TargetNetwork target_;
+  Rollout rollout_;
+
+  /// Three uses of the online network, each with its own working memory.
+  QPass acting_{online_};
+  QPass choosing_next_{online_};
+  QTrainer trainer_{online_, config_};
+
+  Random exploration_{config_.seed, Stream::kExploration};
+  Random sampler_{config_.seed, Stream::kSampler};
+  int64_t round_start_ = 0;
+  int64_t updates_ = 0;
+  int64_t target_copies_ = 0;
+
+ private:
+  bool worth_overlapping_;
+};
+
+}  // namespace qrush

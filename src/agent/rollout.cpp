@@ -1,0 +1,152 @@
+#include "agent/rollout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "agent/schedules.h"
+
+namespace qrush {
+
+Rollout::Rollout(const Config& config, EnvGroup& envs)
+    : config_(config),
+      envs_(envs),
+      spec_(envs.spec()),
+      frame_bytes_(FrameBuffer::size_bytes(spec_)),
+      slots_(size(), EnvSlot(spec_)),
+      log_(size()),
+      histories_(frame_bytes_ * spec_.history * size()),
+      newest_(size()) {
+  envs_.reset(slots_);
+  for (int env = 0; env < size(); ++env) begin_episode(env);
+}
+
+size_t Rollout::frame_offset(int env, int age) const {
+  return (env * spec_.history + (newest_[env] + spec_.history - age) % spec_.history) *
+         frame_bytes_;
+}
+
+Observations Rollout::observations(std::span<const int> envs) {
+  observations_.clear();
+  for (const int env : envs) {
+    for (int age = spec_.history - 1; age >= 0; --age) {
+      observations_.push_back(&histories_[frame_offset(env, age)]);
+    }
+  }
+  return observations_;
+}
+
+ActionMask Rollout::allowed_actions(int env) const {
+  return mask_of(spec_, &histories_[frame_offset(env, 0)]);
+}
+
+void Rollout::step(int64_t step_limit) {
+  const int first = next_env_;
+  const int last = first + static_cast<int>(std::min<int64_t>(size() - first, step_limit - steps_));
+  envs_.step(slots_, first, last);
+  for (int env = first; env < last; ++env) {
+    if (slots_[env].stepped) record_step(env);
+    if (slots_[env].restarted) begin_episode(env);
+  }
+  next_env_ = last % size();
+}
+
+void Rollout::begin_episode(int env) {
+  show({.env = env, .begins_episode = true}, slots_[env].first_frame);
+  for (int age = 1; age < spec_.history; ++age) {
+    uint8_t* frame = &histories_[frame_offset(env, age)];
+    if (spec_.padding == EnvSpec::Padding::kRepeat) {
+      std::ranges::copy(slots_[env].first_frame.bytes(), frame);
+    } else {
+      std::fill_n(frame, frame_bytes_, 0);
+    }
+  }
+}
+
+void Rollout::record_step(int env) {
+  const EnvSlot& slot = slots_[env];
+  const StepResult& result = slot.result;
+  const double score = result.score.value_or(result.reward);
+  const float reward = learning_reward(result);
+  ++steps_;
+  if (!std::isfinite(result.reward) || !std::isfinite(score) || !std::isfinite(reward)) {
+    throw Error(fmt::format("the reward at step {} is not finite in single precision: {}", steps_,
+                            std::isfinite(score) ? result.reward : score));
+  }
+  show({env, false, slot.action, reward, result.terminated}, slot.next_frame);
+
+  log_.add_step(env, score);
+  if (!result.episode_over()) return;
+  episode_ended_ = true;
+  if (!result.game_continues) log_.end_game(env, steps_, epsilon_at(config_, steps_));
+}
+
+float Rollout::learning_reward(const StepResult& result) const {
+  if (result.terminated && config_.terminal_reward) {
+    return static_cast<float>(*config_.terminal_reward);
+  }
+  const double scaled = result.reward * config_.reward_scale;
+  return static_cast<float>(config_.clip_rewards ? std::clamp(scaled, -1.0, 1.0) : scaled);
+}
+
+void Rollout::show(const Event& event, const FrameBuffer& frame) {
+  const std::span<const uint8_t> bytes = frame.bytes();
+  if (spec_.kind == EnvSpec::Kind::kVector) {
+    const std::span values(reinterpret_cast<const float*>(bytes.data()), spec_.channels);
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+      throw Error(fmt::format("the observation at step {} is not finite", steps_));
+    }
+  }
+  events_.push_back(event);
+  event_frames_.insert(event_frames_.end(), bytes.begin(), bytes.end());
+  newest_[event.env] = (newest_[event.env] + 1) % spec_.history;
+  std::ranges::copy(bytes, &histories_[frame_offset(event.env, 0)]);
+}
+
+bool Rollout::store(Replay& replay) {
+  for (size_t i = 0; i < events_.size(); ++i) {
+    const Event& event = events_[i];
+    const auto frame = std::span(event_frames_).subspan(i * frame_bytes_, frame_bytes_);
+    if (event.begins_episode) {
+      replay.begin_episode(event.env, frame);
+    } else {
+      replay.add(event.env, event.action, event.reward, event.terminal, frame);
+    }
+  }
+  events_.clear();
+  event_frames_.clear();
+  return std::exchange(episode_ended_, false);
+}
+
+void Rollout::persist(Archive& archive) {
+  const auto below = [](int value, int limit) { return value >= 0 && value < limit; };
+  archive(steps_, next_env_, log_, events_, event_frames_, episode_ended_);
+  Archive::require(below(next_env_, size()), "environment number");
+  Archive::require(event_frames_.size() == events_.size() * frame_bytes_, "frame count");
+  for (const Event& event : events_) {
+    Archive::require(below(event.env, size()) && below(event.action, spec_.action_count()), "step");
+  }
+
+  if (!envs_.persistent()) {
+    if (!archive.loading()) return;
+    // The episodes that the constructor began stand in for those that could not be saved.
+    next_env_ = 0;
+    for (int env = 0; env < size(); ++env) {
+      begin_episode(env);
+      log_.begin_game(env);
+    }
+    return;
+  }
+  envs_.persist(archive);
+  archive.bytes(std::as_writable_bytes(std::span(histories_)));
+  for (int env = 0; env < size(); ++env) {
+    archive(newest_[env], slots_[env].action);
+    Archive::require(
+        below(newest_[env], spec_.history) && below(slots_[env].action, spec_.action_count()),
+        "environment slot");
+  }
+}
+
+}  // namespace qrush

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+
+#include "device/cpu/feature_map.h"
+#include "math/optimizers.h"
+
+namespace qrush::cpu {
+
+/// A layer with the feature maps on either side of it.
+struct LayerView {
+  const LayerLayout& layout;
+  const FeatureMap& input;
+  const FeatureMap& output;
+};
+
+/// Names a tile of a layer's weights.
+struct TileIndex {
+  int tap;
+  int input_block;
+  int output_block;
+};
+
+/// Consecutive rows of parameters, with their optimiser state.
+struct ParameterRows {
+  int count;
+  int width;
+  float* weights;
+  float* means;
+  float* squares;
+  /// For each row, the optimiser steps since it last had a gradient.
+  uint32_t* idle_steps;
+};
+
+/// After this many steps without a gradient, a row's momentum has fallen below float precision
+/// (0.9^150 = 1.4e-7). It is left alone, and its moments catch up when a gradient comes.
+constexpr uint32_t kStepsUntilAsleep = 150;
+/// Any moment has decayed to zero by then, so the count stops.
+constexpr uint32_t kMaxIdleSteps = 1 << 20;
+
+/// All of the engine's arithmetic, compiled for each instruction set. `parameters` is the packed
+/// array of the whole network.
+struct Kernels {
+  /// Fills the values and masks of a band from the cells that share_cells left in its keys.
+  void (*load_cells)(const LayerLayout& first, Band& band);
+
+  /// Fills the masks of a band from its values.
+  void (*mask_nonzeros)(const Grid& grid, Band& band);
+
+  /// Computes one block of the values and masks of output band `y`.
+  void (*forward)(const LayerView& layer, const float* parameters, int y, int output_block);
+
+  /// Computes one block of the gradients of input band `y`, where its ReLUs were open.
+  void (*input_gradient)(const LayerView& layer, const float* parameters, int y, int input_block);
+
+  /// Writes the rows of a tile's gradient that met a non-zero input, and returns their mask.
+  uint64_t (*weight_gradient)(const LayerView& layer, TileIndex tile, float* gradient);
+
+  void (*bias_gradient)(const LayerView& layer, int output_block, float* gradient);
+
+  /// Over the rows in `row_mask`, each of `width` floats, a multiple of 8.
+  float (*sum_of_squares)(const float* rows, uint64_t row_mask, int width);
+
+  /// Steps `rows` by `scale * gradient`, which is zero outside `row_mask`.
+  void (*optimize)(const AdamStep& step, const float* gradient, uint64_t row_mask, float scale,
+                   const ParameterRows& rows);
+
+  /// target += tau * (source - target)
+  void (*blend)(const float* source, float tau, size_t count, float* target);
+};
+
+/// The kernels for the best instruction set that this machine has.
+const Kernels& best_kernels();
+
+}  // namespace qrush::cpu

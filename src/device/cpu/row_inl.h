@@ -1,0 +1,177 @@
+// The kernels' vocabulary. Highway's form of include guard lets it in once per instruction set.
+#if defined(QRUSH_DEVICE_CPU_ROW_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef QRUSH_DEVICE_CPU_ROW_INL_H
+#undef QRUSH_DEVICE_CPU_ROW_INL_H
+#else
+#define QRUSH_DEVICE_CPU_ROW_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <bit>
+
+#include "device/cpu/feature_map.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace qrush::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// One block of the rows of a band.
+class RowsView {
+ public:
+  RowsView(const Grid& grid, const Band& band, int block)
+      : values_(band.values.data() + block * kBlock),
+        gradients_(band.gradients.empty() ? nullptr : band.gradients.data() + block * kBlock),
+        masks_(band.masks.data() + block),
+        row_floats_(grid.row_floats()),
+        blocks_(grid.blocks()) {}
+
+  float* values(size_t row) const { return values_ + row * row_floats_; }
+  float* gradients(size_t row) const { return gradients_ + row * row_floats_; }
+  uint64_t& mask(size_t row) const { return masks_[row * blocks_]; }
+
+ private:
+  float* values_;
+  float* gradients_;
+  uint64_t* masks_;
+  size_t row_floats_;
+  size_t blocks_;
+};
+
+/// `kWidth` floats in registers.
+template <int kWidth>
+struct Row {
+  using Tag = hn::CappedTag<float, kWidth>;
+  static constexpr int kLanes = hn::MaxLanes(Tag());
+  static constexpr int kVectors = kWidth / kLanes;
+
+  static HWY_INLINE Row zero() {
+    Row row;
+    for (auto& vector : row.vectors) vector = hn::Zero(Tag());
+    return row;
+  }
+
+  static HWY_INLINE Row load(const float* from) {
+    Row row;
+    for (int i = 0; i < kVectors; ++i) row.vectors[i] = part(from, i);
+    return row;
+  }
+
+  HWY_INLINE void store(float* to) const {
+    for (int i = 0; i < kVectors; ++i) hn::StoreU(vectors[i], Tag(), to + i * kLanes);
+  }
+
+  HWY_INLINE void add(const float* other) {
+    for (int i = 0; i < kVectors; ++i) vectors[i] = hn::Add(vectors[i], part(other, i));
+  }
+
+  HWY_INLINE void add_to(float* sum) const {
+    for (int i = 0; i < kVectors; ++i) {
+      hn::StoreU(hn::Add(vectors[i], part(sum, i)), Tag(), sum + i * kLanes);
+    }
+  }
+
+  HWY_INLINE void add_scaled(float scale, const float* other) {
+    const auto scales = hn::Set(Tag(), scale);
+    for (int i = 0; i < kVectors; ++i) vectors[i] = hn::MulAdd(scales, part(other, i), vectors[i]);
+  }
+
+  HWY_INLINE float dot(const float* other) const {
+    auto sum = hn::Mul(vectors[0], part(other, 0));
+    if constexpr (kVectors > 1) {
+      auto odd = hn::Mul(vectors[1], part(other, 1));
+      for (int i = 2; i < kVectors; i += 2) {
+        sum = hn::MulAdd(vectors[i], part(other, i), sum);
+        odd = hn::MulAdd(vectors[i + 1], part(other, i + 1), odd);
+      }
+      sum = hn::Add(sum, odd);
+    }
+    return hn::GetLane(hn::SumOfLanes(Tag(), sum));
+  }
+
+  /// Lets NaN through, so that a diverged network shows in the loss.
+  HWY_INLINE Row relu() const {
+    Row row;
+    for (int i = 0; i < kVectors; ++i) {
+      row.vectors[i] = hn::IfThenZeroElse(hn::Le(vectors[i], hn::Zero(Tag())), vectors[i]);
+    }
+    return row;
+  }
+
+  HWY_INLINE uint64_t nonzero_mask() const {
+    uint64_t zeros = 0;
+    for (int i = 0; i < kVectors; ++i) {
+      std::array<uint8_t, 8> bits{};
+      hn::StoreMaskBits(Tag(), hn::Eq(vectors[i], hn::Zero(Tag())), bits.data());
+      zeros |= std::bit_cast<uint64_t>(bits) << (i * kLanes);
+    }
+    return ~zeros & (~uint64_t{0} >> (64 - kWidth));
+  }
+
+  static HWY_INLINE hn::Vec<Tag> part(const float* row, int i) {
+    return hn::LoadU(Tag(), row + i * kLanes);
+  }
+
+  hn::Vec<Tag> vectors[kVectors];
+};
+
+/// Calls `Kernel<width>::run(arguments...)` for a width that Grid::block_width gave.
+template <template <int> class Kernel, class... Arguments>
+HWY_INLINE auto run_for_width(int width, Arguments&&... arguments) {
+  if (width == 64) return Kernel<64>::run(arguments...);
+  if (width == 32) return Kernel<32>::run(arguments...);
+  if (width == 16) return Kernel<16>::run(arguments...);
+  return Kernel<8>::run(arguments...);
+}
+
+HWY_INLINE size_t pop_lowest_bit(uint64_t& mask) {
+  const size_t index = hwy::Num0BitsBelowLS1Bit_Nonzero64(mask);
+  mask &= mask - 1;
+  return index;
+}
+
+/// The sum of `scale(i)` times row i of `matrix`, over the bits i of `mask`. Nearly all of the
+/// engine's multiply-adds happen here.
+template <int kWidth, class Scale>
+HWY_INLINE Row<kWidth> weighted_sum(uint64_t mask, const float* matrix, const Scale& scale) {
+  auto sum = Row<kWidth>::zero();
+  if constexpr (Row<kWidth>::kVectors <= 4) {
+    // So few registers would each wait on their own last result; a second sum fills the gaps.
+    auto second = Row<kWidth>::zero();
+    for (size_t pairs = hwy::PopCount(mask) / 2; pairs > 0; --pairs) {
+      const size_t i = pop_lowest_bit(mask);
+      const size_t j = pop_lowest_bit(mask);
+      sum.add_scaled(scale(i), matrix + i * kWidth);
+      second.add_scaled(scale(j), matrix + j * kWidth);
+    }
+    for (int i = 0; i < Row<kWidth>::kVectors; ++i) {
+      sum.vectors[i] = hn::Add(sum.vectors[i], second.vectors[i]);
+    }
+  }
+  while (mask != 0) {
+    const size_t i = pop_lowest_bit(mask);
+    sum.add_scaled(scale(i), matrix + i * kWidth);
+  }
+  return sum;
+}
+
+/// Transposes a square of 64 by 64 bits, by swapping ever smaller off-diagonal squares.
+template <int kSize = 32>
+HWY_INLINE void transpose_bits(std::array<uint64_t, 64>& rows) {
+  constexpr uint64_t kLowColumns = ~uint64_t{0} / ((uint64_t{1} << kSize) + 1);
+  for (int first = 0; first < 64; first += 2 * kSize) {
+    for (int i = first; i < first + kSize; ++i) {
+      const uint64_t swapped = ((rows[i] >> kSize) ^ rows[i + kSize]) & kLowColumns;
+      rows[i] ^= swapped << kSize;
+      rows[i + kSize] ^= swapped;
+    }
+  }
+  if constexpr (kSize > 1) transpose_bits<kSize / 2>(rows);
+}
+
+}  // namespace qrush::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

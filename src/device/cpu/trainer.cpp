@@ -1,0 +1,198 @@
+#include "device/cpu/trainer.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace qrush::cpu {
+namespace {
+
+// Enough work to repay taking a task, and enough tasks for many cores.
+constexpr int kOptimizerTasks = 64;
+
+}  // namespace
+
+CpuTrainer::CpuTrainer(const Engine& engine, const OptimizerSettings& settings)
+    : engine_(engine),
+      settings_(settings),
+      pass_(engine, true),
+      gradients_(arena_.take<float>(engine.layout.float_count)),
+      means_(arena_.take<float>(engine.layout.float_count)),
+      squares_(arena_.take<float>(engine.layout.float_count)),
+      idle_steps_(arena_.take<uint32_t>(engine.layout.row_count)),
+      squared_norms_(2 * engine.layout.layers.size()),
+      clip_factors_(squared_norms_.size(), 1) {
+  for (size_t layer = 0; layer < engine.layout.layers.size(); ++layer) {
+    add_parts(static_cast<int>(layer));
+    if (!engine.layout.layers[layer].dense) first_dense_part_ = parts_.size();
+  }
+}
+
+void CpuTrainer::add_parts(int layer) {
+  const LayerLayout& layout = engine_.layout.layers[layer];
+  const auto add = [&](bool bias, TileIndex tile, int row, int count) {
+    const size_t first = layout.float_index(tile.output_block, row);
+    const ParameterRows rows{count,
+                             layout.output.block_width(tile.output_block),
+                             &engine_.parameters[first],
+                             &means_[first],
+                             &squares_[first],
+                             &idle_steps_[layout.row_index(tile.output_block, row)]};
+    parts_.push_back({layer, bias, tile, first, rows});
+  };
+  for (int output_block = 0; output_block < layout.output.blocks(); ++output_block) {
+    for (int tap = 0; tap < layout.taps(); ++tap) {
+      for (int block = 0; block < layout.input.blocks(); ++block) {
+        add(false, {tap, block, output_block}, layout.tile_row(tap, block),
+            layout.input.block_channels(block));
+      }
+    }
+    add(true, {0, 0, output_block}, layout.bias_row(), 1);
+  }
+}
+
+bool CpuTrainer::worth_sharing() const {
+  return std::ranges::any_of(engine_.layout.layers,
+                             [&](const auto& layer) { return layer.worth_sharing(pass_.batch()); });
+}
+
+void CpuTrainer::backward(std::span<const float> output_gradients) {
+  const size_t last = engine_.layout.layers.size() - 1;
+  const FeatureMap& head = pass_.layer(last).output;
+  const size_t outputs = head.grid.channels;
+  const size_t row_floats = head.grid.row_floats();
+  for (int row = 0; row < pass_.batch(); ++row) {
+    std::copy_n(&output_gradients[row * outputs], outputs,
+                &head.bands[0].gradients[row * row_floats]);
+  }
+
+  for (size_t index = last; index > 0; --index) {
+    const LayerView layer = pass_.layer(index);
+    const int blocks = layer.layout.input.blocks();
+    engine_.for_each(layer.layout.input.height * blocks, layer.layout.worth_sharing(pass_.batch()),
+                     [&](int task) {
+                       engine_.kernels.input_gradient(layer, engine_.parameters.data(),
+                                                      task / blocks, task % blocks);
+                     });
+  }
+
+  stored_parts_ = 0;
+  store_gradients(std::span(parts_).first(first_dense_part_));
+  if (settings_.clip != GradientClip::kNone && find_clip_factors()) {
+    store_gradients(std::span(parts_).subspan(stored_parts_));
+    find_clip_factors();
+  }
+}
+
+uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
+  const LayerView layer = pass_.layer(part.layer);
+  if (!part.bias) return engine_.kernels.weight_gradient(layer, part.tile, gradient);
+  engine_.kernels.bias_gradient(layer, part.tile.output_block, gradient);
+  return 1;
+}
+
+void CpuTrainer::store_gradients(std::span<Part> parts) {
+  engine_.for_each(static_cast<int>(parts.size()), worth_sharing(), [&](int i) {
+    Part& part = parts[i];
+    float* gradient = &gradients_[part.first_float];
+    part.row_mask = compute_gradient(part, gradient);
+    part.squared_norm = engine_.kernels.sum_of_squares(gradient, part.row_mask, part.rows.width);
+  });
+  stored_parts_ += parts.size();
+}
+
+// A dense layer's gradient, bias included, is a sum of one outer product per observation, and the
+// norm of a sum is at most the sum of the norms.
+double CpuTrainer::dense_norm_bound(int layer) const {
+  const LayerView view = pass_.layer(layer);
+  const auto squares = [&](std::span<const float> rows, size_t row, const Grid& grid) {
+    return engine_.kernels.sum_of_squares(&rows[row * grid.row_floats()], 1, grid.row_floats());
+  };
+  const Grid& grid = view.input.grid;
+  double bound = 0;
+  for (int observation = 0; observation < pass_.batch(); ++observation) {
+    double input = 1;
+    for (const Band& band : view.input.bands) {
+      for (const uint32_t row : band.rows.subspan(observation * grid.width, grid.width)) {
+        input += squares(band.values, row, grid);
+      }
+    }
+    bound +=
+        std::sqrt(input * squares(view.output.bands[0].gradients, observation, view.output.grid));
+  }
+  return bound;
+}
+
+// Returns whether any gradient is clipped. While some are not stored it goes by their bounds.
+bool CpuTrainer::find_clip_factors() {
+  std::ranges::fill(squared_norms_, 0);
+  for (const Part& part : std::span(parts_).first(stored_parts_)) {
+    squared_norms_[part.tensor()] += part.squared_norm;
+  }
+  if (stored_parts_ < parts_.size()) {
+    for (int layer = parts_[stored_parts_].layer; layer <= parts_.back().layer; ++layer) {
+      squared_norms_[2 * layer] = std::pow(dense_norm_bound(layer), 2);
+    }
+  }
+  const double total = std::accumulate(squared_norms_.begin(), squared_norms_.end(), 0.0);
+  for (size_t tensor = 0; tensor < clip_factors_.size(); ++tensor) {
+    const double norm = settings_.clip == GradientClip::kGlobal ? total : squared_norms_[tensor];
+    clip_factors_[tensor] = clip_factor(norm, settings_.max_gradient_norm);
+  }
+  return std::ranges::min(clip_factors_) < 1;
+}
+
+Weights CpuTrainer::gradients() {
+  std::vector<float> packed(gradients_.size());
+  engine_.for_each(static_cast<int>(parts_.size()), worth_sharing(),
+                   [&](int i) { compute_gradient(parts_[i], &packed[parts_[i].first_float]); });
+  return engine_.layout.unpack(packed);
+}
+
+void CpuTrainer::apply(double learning_rate) {
+  const AdamStep step(learning_rate, settings_.adam_epsilon, ++step_);
+  AdamStep input_step = step;
+  input_step.size *= static_cast<float>(settings_.input_gain);
+
+  const bool shared = worth_sharing();
+  const size_t tasks = shared ? std::min<size_t>(kOptimizerTasks, parts_.size()) : 1;
+  engine_.for_each(static_cast<int>(tasks), shared, [&](size_t task) {
+    alignas(64) std::array<float, kBlock * kBlock> tile;
+    for (size_t i = parts_.size() * task / tasks; i < parts_.size() * (task + 1) / tasks; ++i) {
+      const Part& part = parts_[i];
+      const bool stored = i < stored_parts_;
+      const uint64_t row_mask = stored ? part.row_mask : compute_gradient(part, tile.data());
+      engine_.kernels.optimize(part.tensor() == 0 ? input_step : step,
+                               stored ? &gradients_[part.first_float] : tile.data(), row_mask,
+                               clip_factors_[part.tensor()], part.rows);
+    }
+  });
+}
+
+void CpuTrainer::persist(Archive& archive) {
+  // Stored for each parameter, like the moments, so that the format does not depend on the layout.
+  std::vector<float> idle(means_.size());
+  const auto for_each_row = [&](const auto& visit) {
+    for (const Part& part : parts_) {
+      for (int row = 0; row < part.rows.count; ++row) {
+        visit(part.rows.idle_steps[row],
+              std::span(idle).subspan(part.first_float + row * part.rows.width, part.rows.width));
+      }
+    }
+  };
+  for_each_row([](uint32_t steps, std::span<float> row) { std::ranges::fill(row, steps); });
+
+  archive(step_);
+  Archive::require(step_ >= 0, "optimiser step");
+  for (const std::span<float> packed : {means_, squares_, std::span(idle)}) {
+    Weights tensors = engine_.layout.unpack(packed);
+    persist_values(archive, tensors);
+    if (archive.loading()) engine_.layout.pack(tensors, packed);
+  }
+  for_each_row([](uint32_t& steps, std::span<float> row) {
+    Archive::require(row[0] >= 0 && row[0] <= kMaxIdleSteps, "optimiser state");
+    steps = static_cast<uint32_t>(row[0]);
+  });
+}
+
+}  // namespace qrush::cpu

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <vector>
+
+#include "device/cpu/forward_pass.h"
+
+namespace qrush::cpu {
+
+/// The backward pass and the optimiser.
+///
+/// A dense layer holds most of the weights, and writing its gradient out would cost more than
+/// computing it. So where a cheap bound shows that no clipping is due, each of its tiles is
+/// computed just before the optimiser uses it, and never leaves the cache.
+class CpuTrainer final : public Trainer {
+ public:
+  CpuTrainer(const Engine& engine, const OptimizerSettings& settings);
+
+  std::span<const float> forward(Observations observations) override {
+    return pass_.forward(observations);
+  }
+  void backward(std::span<const float> output_gradients) override;
+  Weights gradients() override;
+  void apply(double learning_rate) override;
+  void persist(Archive& archive) override;
+
+ private:
+  /// Up to 64 rows of a layer's parameters: a tile of its weight, or one block of its bias.
+  struct Part {
+    int layer;
+    bool bias;
+    TileIndex tile;
+    size_t first_float;
+    ParameterRows rows;
+    /// Of the stored gradient: the rows that are not zero, and the sum of their squares.
+    uint64_t row_mask = 0;
+    float squared_norm = 0;
+
+    int tensor() const { return 2 * layer + (bias ? 1 : 0); }
+  };
+
+  void add_parts(int layer);
+  bool worth_sharing() const;
+  uint64_t compute_gradient(const Part& part, float* gradient) const;
+  void store_gradients(std::span<Part> parts);
+  bool find_clip_factors();
+  double dense_norm_bound(int layer) const;
+
+  const Engine& engine_;
+  OptimizerSettings settings_;
+  ForwardPass pass_;
+  Arena arena_;
+  std::span<float> gradients_;
+  std::span<float> means_;
+  std::span<float> squares_;
+  std::span<uint32_t> idle_steps_;
+  int64_t step_ = 0;
+
+  std::vector<Part> parts_;
+  /// The parts before this one have their gradient in `gradients_`.
+  size_t stored_parts_ = 0;
+  size_t first_dense_part_ = 0;
+  /// One for each tensor.
+  std::vector<double> squared_norms_;
+  std::vector<float> clip_factors_;
+};
+
+}  // namespace qrush::cpu

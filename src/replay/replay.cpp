@@ -1,0 +1,200 @@
+#include "replay/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/resources.h"
+
+namespace qrush {
+namespace {
+
+// Enough to tell how well an environment's frames pack, and reached within seconds.
+constexpr int64_t kTransitionsToProject = 4096;
+constexpr uint64_t kBytesBetweenMemoryChecks = uint64_t{64} << 20;
+// Rebuilding this much repays handing it to another thread.
+constexpr size_t kFrameBytesPerTask = 200'000;
+
+}  // namespace
+
+Replay::Replay(const ReplayOptions& options, ThreadPool& pool)
+    : options_(options),
+      pool_(pool),
+      frames_(options.frame_bytes, options.lanes),
+      lanes_(options.lanes),
+      zero_frame_(options.frame_bytes),
+      lane_seen_(options.lanes) {
+  require_memory(static_cast<double>(frames_.min_record_bytes()), 0);
+  ring_ = arena_.take<Transition>(options.capacity);
+}
+
+void Replay::require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const {
+  const auto gigabytes = [&](double frame_bytes) {
+    return static_cast<double>(options_.capacity) * (frame_bytes + sizeof(Transition)) / 1e9;
+  };
+  const double available = static_cast<double>(available_memory_bytes() + held_bytes) / 1e9;
+  if (gigabytes(frame_bytes_per_transition) <= available) return;
+  throw UsageError(fmt::format(
+      "replay_capacity = {} needs at least {:.1f} GB of memory, and {:.1f} GB is available",
+      options_.capacity, gigabytes(frame_bytes_per_transition), available));
+}
+
+void Replay::begin_episode(int lane, std::span<const uint8_t> first_frame) {
+  lanes_[lane] = {.frame = add_frame(lane, first_frame, kNoFrame)};
+}
+
+void Replay::add(int lane, int action, float reward, bool terminal,
+                 std::span<const uint8_t> next_frame) {
+  Lane& episode = lanes_[lane];
+  const FrameId frame = add_frame(lane, next_frame, episode.frame);
+  if (episode.last_transition >= oldest()) {
+    at(episode.last_transition).successor_distance = added_ - episode.last_transition;
+  }
+  at(added_) = {frame,   reward, 0, static_cast<uint32_t>(action), static_cast<uint16_t>(lane),
+                terminal};
+  episode = {frame, added_++};
+
+  if (added_ == kTransitionsToProject * divide_up(options_.lanes, 16)) {
+    require_memory(static_cast<double>(frames_.written_bytes()) / static_cast<double>(added_),
+                   frames_.allocated_bytes());
+  }
+}
+
+FrameId Replay::add_frame(int lane, std::span<const uint8_t> frame, FrameId previous) {
+  if (frames_.nearly_full()) release_unused_frames();
+  if (frames_.allocated_bytes() > checked_bytes_ + kBytesBetweenMemoryChecks) {
+    checked_bytes_ = frames_.allocated_bytes();
+    if (available_memory_bytes() < 2 * kBytesBetweenMemoryChecks) {
+      throw Error(fmt::format("memory ran out with {} transitions ({:.1f} GB) in the replay",
+                              size(), static_cast<double>(checked_bytes_) / 1e9));
+    }
+  }
+  return frames_.add(lane, frame, previous);
+}
+
+// The first frame that reading `newest` and the frames before it, `frames` in all, would touch.
+FrameId Replay::oldest_frame_under(FrameId newest, int frames) const {
+  while (--frames > 0 && frames_.previous(newest) != kNoFrame) newest = frames_.previous(newest);
+  return frames_.key(newest);
+}
+
+// Each lane's frames are in order, so only its oldest transition and its present state matter.
+void Replay::release_unused_frames() {
+  FrameId needed = kNoFrame;
+  for (const Lane& lane : lanes_) {
+    if (lane.frame == kNoFrame) continue;
+    needed = std::min(needed, oldest_frame_under(lane.frame, options_.history));
+  }
+  std::fill(lane_seen_.begin(), lane_seen_.end(), false);
+  int unseen = options_.lanes;
+  for (int64_t number = oldest(); number < added_ && unseen > 0; ++number) {
+    const Transition& transition = at(number);
+    if (lane_seen_[transition.lane]) continue;
+    lane_seen_[transition.lane] = true;
+    --unseen;
+    needed = std::min(needed, oldest_frame_under(transition.next_frame, options_.history + 1));
+  }
+  frames_.release_before(needed);
+}
+
+void Replay::sample(int count, Random& random, Batch& batch) {
+  drawn_.resize(count);
+  for (int64_t& number : drawn_) number = oldest() + random.below(size());
+  gather(drawn_, batch);
+}
+
+void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
+  const int count = static_cast<int>(numbers.size());
+  batch.samples.resize(count);
+  batch.actions.resize(count);
+  batch.observations.resize(count * options_.history);
+  batch.next_observations.resize(count * options_.history);
+  const size_t frames = options_.history + std::min(options_.history, options_.n_step);
+  batch.scratch.resize(count * frames * frames_.scratch_bytes());
+
+  // A large replay is far beyond the cache, and these fetches can all be under way at once.
+  for (const int64_t number : numbers) __builtin_prefetch(&at(number));
+  for (const int64_t number : numbers) frames_.prefetch(at(number).next_frame);
+
+  const auto tasks = static_cast<int>(divide_up(batch.scratch.size(), kFrameBytesPerTask));
+  pool_.for_each(tasks, true, [&](int64_t task) {
+    for (auto i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
+      gather_one(numbers[i], static_cast<int>(i), batch);
+    }
+  });
+}
+
+void Replay::gather_one(int64_t number, int index, Batch& batch) const {
+  const Transition& first = at(number);
+  const Transition* last = &first;
+  double reward = first.reward;
+  double discount = options_.gamma;
+  int steps = 1;
+  for (; steps < options_.n_step && last->successor_distance != 0; ++steps) {
+    number += last->successor_distance;
+    last = &at(number);
+    reward += discount * last->reward;
+    discount *= options_.gamma;
+  }
+  batch.actions[index] = static_cast<int>(first.action);
+  batch.samples[index] = {static_cast<float>(reward),
+                          last->terminal != 0 ? 0 : static_cast<float>(discount), number};
+
+  const int history = options_.history;
+  uint8_t* scratch = &batch.scratch[batch.scratch.size() / batch.samples.size() * index];
+  const auto read = [&](FrameId id) {
+    return frames_.read(id, std::exchange(scratch, scratch + frames_.scratch_bytes()));
+  };
+  const uint8_t** observation = &batch.observations[index * history];
+  FrameId id = frames_.previous(first.next_frame);
+  for (int i = history - 1; i >= 0; --i) {
+    if (id == kNoFrame) {
+      const bool repeat = options_.padding == EnvSpec::Padding::kRepeat;
+      observation[i] = repeat ? observation[i + 1] : zero_frame_.data();
+      continue;
+    }
+    observation[i] = read(id);
+    if (i > 0) id = frames_.previous(id);
+  }
+  // The next observation is the same stack, moved on by `steps` frames.
+  const uint8_t** next = &batch.next_observations[index * history];
+  id = last->next_frame;
+  for (int i = history - 1; i >= 0; --i) {
+    const bool shared = i + steps < history;
+    next[i] = shared ? observation[i + steps] : read(id);
+    if (!shared) id = frames_.previous(id);
+  }
+}
+
+bool Replay::holds_frames(FrameId newest, int frames) const {
+  if (!frames_.holds(newest)) return false;
+  const FrameId previous = frames_.previous(newest);
+  return frames == 1 || previous == kNoFrame || holds_frames(previous, frames - 1);
+}
+
+void Replay::persist(Archive& archive) {
+  static_assert(sizeof(Transition) == 24, "stored as it lies in memory");
+  archive(added_, frames_);
+  Archive::require(added_ >= 0 && added_ < (int64_t{1} << 62), "transition count");
+  archive.bytes(std::as_writable_bytes(ring_.first(size())));
+  for (Lane& lane : lanes_) {
+    archive(lane.frame, lane.last_transition);
+    Archive::require(lane.last_transition < added_ &&
+                         (lane.frame == kNoFrame || holds_frames(lane.frame, options_.history)),
+                     "replay lane");
+  }
+  if (!archive.loading()) return;
+  for (int64_t number = oldest(); number < added_; ++number) {
+    const Transition& transition = at(number);
+    Archive::require(transition.action < static_cast<uint32_t>(options_.action_count) &&
+                         transition.lane < options_.lanes &&
+                         number + transition.successor_distance < added_ &&
+                         holds_frames(transition.next_frame, options_.history + 1) &&
+                         frames_.previous(transition.next_frame) != kNoFrame,
+                     "transition");
+  }
+}
+
+}  // namespace qrush

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/random.h"
+#include "base/thread_pool.h"
+#include "nn/observations.h"
+#include "qrush/env.h"
+#include "replay/frame_store.h"
+
+namespace qrush {
+
+/// Transitions drawn from a replay. Its frames are valid until either is next written to.
+struct Batch {
+  /// The learning target of a sample is `reward + discount * value of the next observation`.
+  struct Sample {
+    /// Discounted and summed over up to n steps.
+    float reward;
+    /// gamma to the power of those steps, or zero after a terminal.
+    float discount;
+    /// The number of the transition that ended in the next observation.
+    int64_t last_transition;
+  };
+
+  int size() const { return static_cast<int>(samples.size()); }
+
+  /// The newest frame of a sample's next observation.
+  const uint8_t* next_frame(int sample) const {
+    return next_observations[(sample + 1) * (next_observations.size() / samples.size()) - 1];
+  }
+
+  std::vector<Sample> samples;
+  std::vector<int> actions;
+  /// Both in the form of Observations.
+  std::vector<const uint8_t*> observations;
+  std::vector<const uint8_t*> next_observations;
+  /// Holds the frames that had to be rebuilt.
+  std::vector<uint8_t> scratch;
+};
+
+struct ReplayOptions {
+  int64_t capacity = 0;
+  /// Each environment writes its episodes to a lane of its own.
+  int lanes = 1;
+  int action_count = 1;
+  size_t frame_bytes = 0;
+  int history = 1;
+  EnvSpec::Padding padding = EnvSpec::Padding::kRepeat;
+  int n_step = 1;
+  double gamma = 1;
+};
+
+/// The most recent `capacity` transitions, numbered in the order of their arrival.
+class Replay {
+ public:
+  /// Throws UsageError if it cannot fit in memory. How well frames pack shows only as they come,
+  /// so `add` checks again early on, and whenever the replay grows.
+  Replay(const ReplayOptions& options, ThreadPool& pool);
+
+  void begin_episode(int lane, std::span<const uint8_t> first_frame);
+
+  /// An episode that is cut off needs no mark: it just has no later transition.
+  void add(int lane, int action, float reward, bool terminal, std::span<const uint8_t> next_frame);
+
+  int64_t size() const { return std::min(added_, options_.capacity); }
+  int64_t oldest() const { return added_ - size(); }
+
+  /// Draws `count` transitions uniformly, with replacement.
+  void sample(int count, Random& random, Batch& batch);
+
+  /// Fetches the transitions with these numbers.
+  void gather(std::span<const int64_t> numbers, Batch& batch) const;
+
+  uint64_t allocated_bytes() const { return frames_.allocated_bytes() + ring_.size_bytes(); }
+
+  void persist(Archive& archive);
+
+ private:
+  struct Transition {
+    /// The newest frame of the next observation; the frames before it are linked from there.
+    FrameId next_frame;
+    float reward;
+    /// How many numbers later the episode's next transition is; zero if there is none (yet).
+    uint32_t successor_distance;
+    uint32_t action;
+    uint16_t lane;
+    uint16_t terminal;
+  };
+
+  struct Lane {
+    FrameId frame = kNoFrame;
+    int64_t last_transition = -1;
+  };
+
+  Transition& at(int64_t number) const { return ring_[number % options_.capacity]; }
+  FrameId add_frame(int lane, std::span<const uint8_t> frame, FrameId previous);
+  FrameId oldest_frame_under(FrameId newest, int frames) const;
+  bool holds_frames(FrameId newest, int frames) const;
+  void release_unused_frames();
+  void require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const;
+  void gather_one(int64_t number, int index, Batch& batch) const;
+
+  ReplayOptions options_;
+  ThreadPool& pool_;
+  FrameStore frames_;
+  Arena arena_;
+  std::span<Transition> ring_;
+  int64_t added_ = 0;
+  std::vector<Lane> lanes_;
+  std::vector<uint8_t> zero_frame_;
+
+  uint64_t checked_bytes_ = 0;
+  std::vector<int64_t> drawn_;
+  std::vector<bool> lane_seen_;
+};
+
+}  // namespace qrush
