@@ -1,3 +1,7 @@
 add_executable(bench_emulator emulator.cpp)
 qrush_configure_target(bench_emulator)
 target_link_libraries(bench_emulator PRIVATE qrush_env)
+
+add_executable(bench_env_step env_step.cpp)
+qrush_configure_target(bench_env_step)
+target_link_libraries(bench_env_step PRIVATE qrush_env)

@@ -167,6 +167,12 @@ class LunarLander final : public TimedEnv {
 }  // namespace
 
 std::unique_ptr<Env> make_lunar_lander(const Config& config, uint64_t seed) {
+  // Box2D's collision search never ends once a position is not a number.
+  for (double force :
+       {config.lander_gravity, config.lander_wind_power, config.lander_turbulence_power}) {
+    const bool moderate = std::abs(force) <= 1000;
+    if (!moderate) throw UsageError("the lander's gravity and wind must be within 1000 of zero");
+  }
   return std::make_unique<LunarLander>(config, seed);
 }
 

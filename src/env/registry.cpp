@@ -7,6 +7,8 @@
 #include "base/suggest.h"
 #include "env/atari/atari_env.h"
 #include "env/atari/ids.h"
+#include "env/classic.h"
+#include "env/rover.h"
 
 namespace qrush {
 namespace {
@@ -22,7 +24,11 @@ struct VectorEnvRow {
 
 const std::vector<VectorEnvRow>& vector_envs() {
   static const std::vector<VectorEnvRow> rows = {
-      // One row per environment.
+      {"cartpole", "CartPole-v1", make_cartpole},
+      {"acrobot", "Acrobot-v1", make_acrobot},
+      {"mountaincar", "MountainCar-v0", make_mountain_car},
+      {"lunarlander", "LunarLander-v3", make_lunar_lander},
+      {"rover", "", make_rover},
   };
   return rows;
 }
