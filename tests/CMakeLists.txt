@@ -14,6 +14,6 @@ function(qrush_test name)
   gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
-foreach(layer base math nn device replay env agent io run)
+foreach(layer base device replay env agent io run)
   add_subdirectory(${layer})
 endforeach()

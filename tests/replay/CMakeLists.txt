@@ -1,0 +1,1 @@
+qrush_test(replay SOURCES replay_test.cpp USES replay)

@@ -1,0 +1,250 @@
+#include "device/network.h"
+
+#include <gtest/gtest.h>
+#include <hwy/highway.h>
+
+#include <cfloat>
+#include <deque>
+
+#include "env/env_group.h"
+#include "env/registry.h"
+#include "support/dense_reference.h"
+
+namespace qrush {
+namespace {
+
+using testing::DenseReference;
+using testing::relative_error;
+
+constexpr double kTolerance = 1e-4;
+
+/// Observations with the frames that they point to.
+struct Inputs {
+  void add(std::span<const uint8_t> frame) {
+    pointers.push_back(frames.emplace_back(frame.begin(), frame.end()).data());
+  }
+
+  std::deque<std::vector<uint8_t>> frames;
+  std::vector<const uint8_t*> pointers;
+};
+
+Architecture atari_network(int actions) {
+  return {{true, 4, {1, 84, 84}}, Config().convolutions, {512}, actions};
+}
+
+Inputs game_observations(const std::string& game, int count) {
+  Config config;
+  config.env = game;
+  const auto env = make_env(config, 1);
+  FrameBuffer frame(env->spec());
+  env->reset(frame.frame());
+  Random random(2);
+  Inputs inputs;
+  for (int step = 0; step < count * 20; ++step) {
+    const int action = random.below(env->spec().action_count());
+    if (env->step(action, frame.frame()).episode_over()) env->reset(frame.frame());
+    if (step % 20 >= 16) inputs.add(frame.bytes());
+  }
+  return inputs;
+}
+
+/// Each element is drawn afresh with probability `density`, and is zero otherwise.
+Inputs random_observations(const Input& input, int count, double density = 1) {
+  Random random(3);
+  Inputs inputs;
+  const int elements = input.frame.channels * input.frame.height * input.frame.width;
+  for (int frame = 0; frame < count * input.frames; ++frame) {
+    std::vector<uint8_t> bytes(elements * (input.pixels ? 1 : sizeof(float)));
+    for (int i = 0; i < elements; ++i) {
+      if (!random.chance(density)) continue;
+      const auto value = static_cast<float>(random.uniform(-2, 2));
+      if (input.pixels) {
+        bytes[i] = random.below(256);
+      } else {
+        std::memcpy(&bytes[i * sizeof(float)], &value, sizeof(float));
+      }
+    }
+    inputs.add(bytes);
+  }
+  return inputs;
+}
+
+Weights random_weights(const Architecture& architecture) {
+  return architecture.initial_weights(Config(), Random(4));
+}
+
+std::vector<float> random_slopes(size_t count) {
+  Random random(count);
+  std::vector<float> slopes(count);
+  for (float& slope : slopes) slope = static_cast<float>(random.uniform(-1, 1));
+  return slopes;
+}
+
+void expect_reference_results(const Architecture& architecture, const Inputs& inputs) {
+  const Weights weights = random_weights(architecture);
+  const Observations observations = inputs.pointers;
+  const size_t frames = architecture.input.frames;
+  const size_t outputs = architecture.output_count();
+  const size_t batch = observations.size() / frames;
+  std::vector<float> slopes = random_slopes(batch * outputs);
+
+  DenseReference reference(architecture, weights);
+  std::vector<double> expected;
+  size_t on_a_kink = 0;
+  for (size_t i = 0; i < batch; ++i) {
+    const auto& q = reference.forward(observations.subspan(i * frames, frames));
+    expected.insert(expected.end(), q.begin(), q.end());
+    const auto own = std::span(slopes).subspan(i * outputs, outputs);
+    // Where rounding decides whether a ReLU is open, two gradients are equally right.
+    if (reference.margin() < 1e-7) {
+      std::ranges::fill(own, 0);
+      ++on_a_kink;
+    }
+    reference.backward({own.begin(), own.end()});
+  }
+  ASSERT_LE(on_a_kink, batch / 2);
+
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    ThreadPool pool(2);
+    const auto network = make_cpu_network(architecture, pool);
+    network->set_weights(weights);
+    const auto trainer = network->make_trainer({});
+    // The first pass leaves rows behind that the second must not see.
+    trainer->forward(random_observations(architecture.input, static_cast<int>(batch) + 1).pointers);
+    EXPECT_LT(relative_error(trainer->forward(observations), expected), kTolerance);
+    trainer->backward(slopes);
+    const Weights gradients = trainer->gradients();
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      EXPECT_LT(relative_error(gradients[i].values, reference.gradients[i]), kTolerance)
+          << gradients[i].name;
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(DenseReference, PassesFiniteDifferences) {
+  const Architecture architecture({true, 2, {1, 12, 14}}, {{3, 4, 2}, {4, 3, 1}}, {5}, 2);
+  const Inputs inputs = random_observations(architecture.input, 1);
+  DenseReference reference(architecture, random_weights(architecture));
+  const auto loss = [&] {
+    const auto& q = reference.forward(inputs.pointers);
+    return 0.7 * q[0] - 1.3 * q[1];
+  };
+  loss();
+  reference.backward({0.7, -1.3});
+  for (size_t tensor = 0; tensor < reference.parameters.size(); ++tensor) {
+    constexpr double kStep = 1e-6;
+    std::vector<double> differences;
+    for (double& parameter : reference.parameters[tensor]) {
+      const double saved = std::exchange(parameter, parameter + kStep);
+      const double above = loss();
+      parameter = saved - kStep;
+      differences.push_back((above - loss()) / (2 * kStep));
+      parameter = saved;
+    }
+    EXPECT_NE(differences, std::vector<double>(differences.size()));
+    EXPECT_LT(relative_error(reference.gradients[tensor], differences), 1e-6);
+  }
+}
+
+TEST(CpuNetwork, MatchesTheReferenceOnRealGames) {
+  for (const auto& [game, batch] : {std::pair("breakout", 33), std::pair("pong", 7),
+                                    std::pair("seaquest", 5), std::pair("enduro", 1)}) {
+    SCOPED_TRACE(game);
+    expect_reference_results(atari_network(6), game_observations(game, batch));
+  }
+}
+
+TEST(CpuNetwork, MatchesTheReferenceOnRandomImages) {
+  const Architecture architecture = atari_network(18);
+  expect_reference_results(architecture, random_observations(architecture.input, 3));
+}
+
+TEST(CpuNetwork, MatchesTheReferenceOnOtherLayers) {
+  const std::vector<Architecture> architectures{
+      {{true, 2, {3, 23, 30}}, {{70, 8, 4}, {9, 2, 2}}, {130, 17}, 65},
+      {{true, 1, {3, 11, 9}}, {{5, 3, 2}, {20, 1, 1}, {3, 2, 3}}, {}, 3},
+      {{true, 3, {1, 20, 20}}, {{16, 6, 3}, {8, 5, 1}}, {24}, 1},
+      {{true, 1, {1, 9, 13}}, {}, {40}, 4},
+      {{false, 1, {4}}, {}, {256, 256}, 2},
+      {{false, 2, {75}}, {}, {24, 24}, 7},
+      {{false, 1, {6}}, {}, {}, 2}};
+  for (const Architecture& architecture : architectures) {
+    for (const double density : {1.0, 0.01}) {
+      SCOPED_TRACE(architecture.parameter_count());
+      expect_reference_results(architecture, random_observations(architecture.input, 67, density));
+    }
+  }
+}
+
+TEST(CpuNetwork, GivesAnObservationTheSameBitsInAnyBatch) {
+  ThreadPool pool(1);
+  const auto network = make_cpu_network(atari_network(4), pool);
+  network->set_weights(random_weights(atari_network(4)));
+  Inputs inputs = game_observations("space_invaders", 5);
+  const Inputs noise = random_observations(atari_network(4).input, 4);
+  inputs.pointers.insert(inputs.pointers.end(), noise.pointers.begin(), noise.pointers.end());
+  const auto whole = network->make_pass();
+  const auto single = network->make_pass();
+  const std::span<const float> q = whole->forward(inputs.pointers);
+  for (size_t i = 0; i < q.size(); i += 4) {
+    EXPECT_TRUE(std::ranges::equal(single->forward(Observations(inputs.pointers).subspan(i, 4)),
+                                   q.subspan(i, 4)));
+  }
+}
+
+// Inputs that vanish for hundreds of steps put their rows to sleep; plain Adam never pauses.
+TEST(CpuNetwork, SleepingRowsFollowPlainAdam) {
+  const Architecture architecture({false, 1, {40}}, {}, {}, 3);
+  ThreadPool pool(1);
+  const auto network = make_cpu_network(architecture, pool);
+  network->set_weights(random_weights(architecture));
+  const auto trainer = network->make_trainer({});
+  constexpr int kSteps = 2000;
+  const Inputs inputs = random_observations(architecture.input, kSteps, 0.004);
+  const std::vector<float> slopes = random_slopes(3);
+
+  const std::vector<float> initial = network->weights()[0].values;
+  std::vector<double> expected(initial.begin(), initial.end());
+  std::vector<double> means(expected.size());
+  std::vector<double> squares(expected.size());
+  for (int step = 1; step <= kSteps; ++step) {
+    trainer->forward(Observations(inputs.pointers).subspan(step - 1, 1));
+    trainer->backward(slopes);
+    const std::vector<float> gradient = trainer->gradients()[0].values;
+    trainer->apply(1e-2);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      means[i] = 0.9 * means[i] + 0.1 * gradient[i];
+      squares[i] = 0.999 * squares[i] + 0.001 * gradient[i] * gradient[i];
+      expected[i] -= 1e-2 * means[i] / (1 - std::pow(0.9, step)) /
+                     (std::sqrt(squares[i] / (1 - std::pow(0.999, step))) + 1e-8);
+    }
+  }
+  EXPECT_LT(relative_error(network->weights()[0].values, expected), 1e-5);
+}
+
+TEST(CpuNetwork, BlendsTowardsAnother) {
+  const Architecture architecture({false, 1, {3}}, {}, {5}, 2);
+  ThreadPool pool(1);
+  const auto source = make_cpu_network(architecture, pool);
+  const auto target = make_cpu_network(architecture, pool);
+  source->set_weights(random_weights(architecture));
+  target->move_towards(*source, 0.25F);
+  EXPECT_EQ(target->weights()[2].values[7], 0.25F * source->weights()[2].values[7]);
+  target->move_towards(*source, 1);
+  EXPECT_EQ(target->weights(), random_weights(architecture));
+}
+
+TEST(CpuNetwork, LeavesTheCallersFloatingPointMode) {
+  const Architecture architecture({false, 1, {3}}, {}, {5}, 2);
+  ThreadPool pool(1);
+  const auto network = make_cpu_network(architecture, pool);
+  network->make_pass()->forward(random_observations(architecture.input, 1).pointers);
+  const volatile float smallest = FLT_MIN;
+  EXPECT_GT(smallest / 4, 0);
+}
+
+}  // namespace
+}  // namespace qrush
