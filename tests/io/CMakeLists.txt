@@ -1,0 +1,1 @@
+qrush_test(io SOURCES io_test.cpp USES io)

@@ -1,0 +1,26 @@
+#include "io/checksum.h"
+
+#include <xxhash.h>
+
+#include "qrush/error.h"
+
+namespace qrush {
+
+Checksum::Checksum() : state_(XXH3_createState(), XXH3_freeState) {
+  if (XXH3_64bits_reset(state_.get()) != XXH_OK) throw std::bad_alloc();
+}
+
+void Checksum::add(std::span<const std::byte> data) {
+  XXH3_64bits_update(state_.get(), data.data(), data.size());
+}
+
+uint64_t Checksum::value() const { return XXH3_64bits_digest(state_.get()); }
+
+void Checksum::verify([[maybe_unused]] uint64_t expected) const {
+  // A fuzzer could never get past the checksum to the code behind it.
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  if (value() != expected) throw Error("it is damaged: its checksum does not match");
+#endif
+}
+
+}  // namespace qrush

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "nn/weights.h"
+#include "qrush/env.h"
+
+namespace qrush {
+
+inline constexpr int kModelVersion = 1;
+
+/// All that is needed to act, as a safetensors file holds it.
+struct ModelFile {
+  std::string settings_toml;
+  EnvSpec spec;
+  /// For each action of `spec`, the number that the environment is known to give it elsewhere.
+  std::vector<int> action_numbers;
+  /// The steps that the network was trained for.
+  int64_t steps = 0;
+  Weights weights;
+
+  bool operator==(const ModelFile&) const = default;
+};
+
+void write_model_file(const std::filesystem::path& path, const ModelFile& model);
+
+/// Throws Error unless the file is whole, qrush's own, and of a version that this build knows.
+ModelFile read_model_file(const std::filesystem::path& path);
+
+}  // namespace qrush

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "io/file.h"
+
+namespace qrush {
+
+/// Appends scalars to a TensorBoard event file.
+class EventWriter {
+ public:
+  struct Scalar {
+    std::string_view tag;
+    double value;
+  };
+
+  explicit EventWriter(const std::filesystem::path& path);
+
+  void add(int64_t step, std::initializer_list<Scalar> scalars);
+
+  File& file() { return file_; }
+
+ private:
+  void write_event();
+
+  File file_;
+  std::string event_;
+  std::string record_;
+};
+
+}  // namespace qrush

@@ -1,0 +1,132 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "io/checkpoint_file.h"
+#include "io/model_file.h"
+#include "support/files.h"
+#include "support/temp_dir.h"
+
+namespace qrush::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+/// Calls `read` on the file with each byte changed in turn, cut at each length, and lengthened.
+void expect_all_damage_is_refused(const TempDir& dir, const std::string& sound,
+                                  const std::function<void(const std::filesystem::path&)>& read) {
+  for (size_t i = 0; i < sound.size(); ++i) {
+    std::string changed = sound;
+    changed[i] ^= 1;
+    EXPECT_THROW(read(dir.write("changed", changed)), Error) << "byte " << i;
+    EXPECT_THROW(read(dir.write("cut", sound.substr(0, i))), Error) << "length " << i;
+  }
+  EXPECT_THROW(read(dir.write("longer", sound + " ")), Error);
+}
+
+TEST(ReplaceFile, KeepsTheOldFileAndLeavesNoOtherWhenWritingFails) {
+  const TempDir dir;
+  const auto path = dir.write("file", "old");
+  const auto write_half = [&](File& file) {
+    file.write("ne");
+    file.flush();
+    EXPECT_EQ(contents(path), "old");
+    throw Error("stop");
+  };
+  EXPECT_THROW(replace_file(path, write_half), Error);
+  EXPECT_EQ(contents(path), "old");
+  EXPECT_FALSE(exists(dir.path() / "file.partial"));
+  replace_file(path, "new");
+  EXPECT_EQ(contents(path), "new");
+}
+
+TEST(File, NamesThePathAndTheReason) {
+  const TempDir dir;
+  EXPECT_THAT(failure_of([&] { read_file(dir.path() / "absent", 9); }),
+              HasSubstr("absent: No such file"));
+  EXPECT_THAT(failure_of([&] { read_file(dir.path(), 9); }), HasSubstr("Is a directory"));
+  EXPECT_THAT(failure_of([&] { read_file(dir.write("long", "0123456789"), 9); }),
+              HasSubstr("longer than 9 bytes"));
+}
+
+TEST(File, HasOneLockHolderAtATime) {
+  const TempDir dir;
+  std::optional<File> first(std::in_place, dir.path() / "lock", File::Mode::kAppend);
+  File second(dir.path() / "lock", File::Mode::kAppend);
+  EXPECT_TRUE(first->try_lock());
+  EXPECT_FALSE(second.try_lock());
+  first.reset();
+  EXPECT_TRUE(second.try_lock());
+}
+
+TEST(CheckpointFile, RestoresSmallAndLargeMembers) {
+  const TempDir dir;
+  std::string text = "text";
+  std::vector<int> large(300'001);
+  std::iota(large.begin(), large.end(), 0);
+  write_checkpoint(dir.path() / "saved", [&](Archive& archive) { archive(text, large, text); });
+
+  CheckpointReader reader(dir.path() / "saved");
+  std::string first;
+  std::string last;
+  std::vector<int> middle;
+  reader(first, middle, last);
+  EXPECT_EQ(first + last, "texttext");
+  EXPECT_EQ(middle, large);
+  EXPECT_EQ(reader.remaining_bytes(), 0);
+  EXPECT_THROW(reader(last), Error);
+}
+
+TEST(CheckpointFile, RefusesDamageAndNewerVersionsBeforeAnythingIsRead) {
+  const TempDir dir;
+  std::string state = "some state";
+  write_checkpoint(dir.path() / "saved", [&](Archive& archive) { archive(state); });
+  std::string bytes = contents(dir.path() / "saved");
+  const auto open = [](const std::filesystem::path& path) { const CheckpointReader reader(path); };
+  expect_all_damage_is_refused(dir, bytes, open);
+
+  bytes[8] = 99;
+  EXPECT_THAT(failure_of([&] { open(dir.write("newer", bytes)); }),
+              HasSubstr("format version 99, newer"));
+}
+
+ModelFile small_model() {
+  return {"env = \"헬기\"\n",
+          {EnvSpec::Kind::kImage, 3, 5, 7, 2, EnvSpec::Padding::kZeros, {"a\"", "b"}, true},
+          {1, 3},
+          1234,
+          {{"head.weight", {2, 3}, {1, 2, 3, 4, 5, 6}}, {"head.bias", {2}, {-1, 0.5}}}};
+}
+
+TEST(ModelFile, ReadsWhatWasWritten) {
+  const TempDir dir;
+  write_model_file(dir.path() / "model", small_model());
+  EXPECT_EQ(read_model_file(dir.path() / "model"), small_model());
+}
+
+TEST(ModelFile, RefusesDamageAndNewerVersions) {
+  const TempDir dir;
+  write_model_file(dir.path() / "model", small_model());
+  std::string bytes = contents(dir.path() / "model");
+  expect_all_damage_is_refused(dir, bytes, read_model_file);
+
+  const std::string_view label = R"("format_version":")";
+  bytes[bytes.find(label) + label.size()] = '9';
+  EXPECT_THAT(failure_of([&] { read_model_file(dir.write("newer", bytes)); }),
+              HasSubstr("format version 9, newer"));
+}
+
+TEST(ModelFile, RefusesHeadersThatAreHugeOrDeep) {
+  const TempDir dir;
+  const auto refusal = [&](const std::string& header) {
+    const uint64_t size = header.size();
+    const std::string prefix(reinterpret_cast<const char*>(&size), sizeof(size));
+    return failure_of([&] { read_model_file(dir.write("model", prefix + header)); });
+  };
+  EXPECT_THAT(refusal(std::string(2 << 20, ' ')), HasSubstr("at most 1 MiB"));
+  EXPECT_THAT(refusal(std::string(500'000, '[')), HasSubstr("nested too deeply"));
+  EXPECT_THAT(refusal("{}"), HasSubstr("not a qrush model"));
+}
+
+}  // namespace
+}  // namespace qrush::testing
