@@ -1,0 +1,15 @@
+find_package(tomlplusplus REQUIRED)
+
+set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedPresets.cmake)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/preset_files.cpp)
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*/*.toml)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${presets} ${embed_script} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DPRESETS=${PROJECT_SOURCE_DIR}/presets -DOUTPUT=${embedded}
+          -P ${embed_script})
+
+qrush_layer(run
+  SOURCES driver.cpp env_source.cpp evaluation.cpp make_config.cpp policy.cpp presets.cpp
+          run_directory.cpp run_log.cpp schema.cpp setting_value.cpp settings.cpp settings_toml.cpp
+          train.cpp training.cpp ${embedded}
+  USES agent env io
+  LINKS tomlplusplus::tomlplusplus)

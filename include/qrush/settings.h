@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "qrush/config.h"
+
+namespace qrush {
+
+/// A setting as `--set` takes it: the value is TOML, and text needs no quotes.
+struct Override {
+  std::string key;
+  std::string value;
+};
+
+/// Where settings come from. From weakest to strongest: Config's defaults, the preset, what an id
+/// such as "ALE/Breakout-v5" brings, `file`, and `overrides` in their order.
+struct ConfigSources {
+  /// If empty, `file` or `overrides` name it.
+  std::string env{};
+  /// If empty, `file` or `overrides` may name it; otherwise it is "fast".
+  std::string preset{};
+  std::filesystem::path file{};
+  std::vector<Override> overrides{};
+  /// A name that is not native is then the label of the caller's own environment, and gets the
+  /// generic presets.
+  bool allow_custom_env = false;
+};
+
+// These throw UsageError, naming the setting and what it accepts.
+
+Config make_config(const ConfigSources& sources);
+void set(Config& config, std::string_view key, std::string_view value);
+void validate(const Config& config);
+
+/// Every setting. As ConfigSources::file, it gives `config` again.
+std::string to_toml(const Config& config);
+
+}  // namespace qrush

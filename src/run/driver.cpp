@@ -1,0 +1,192 @@
+#include "run/driver.h"
+
+#include <array>
+#include <chrono>
+#include <exception>
+
+#include "io/json_text.h"
+#include "run/run_log.h"
+
+namespace qrush {
+namespace {
+
+constexpr double kProgressPeriodSeconds = 0.1;
+constexpr double kShortestCheckpointPeriodSeconds = 60;
+constexpr double kCheckpointShareOfTime = 0.01;
+
+// Reading the clock would be a noticeable part of a quick round, so those go in groups.
+constexpr double kQuickRoundsSeconds = 0.002;
+constexpr int kQuickRoundsPerClockCheck = 32;
+
+class Driver {
+ public:
+  Driver(Training& training, const RunDirectory& directory, const Callbacks& callbacks)
+      : training_(training),
+        config_(training.config),
+        agent_(training.agent()),
+        directory_(directory),
+        callbacks_(callbacks),
+        log_(directory, training.scores.games(), training.event_bytes),
+        seconds_at_start_(training.seconds) {
+    schedule_checkpoint(0);
+  }
+
+  RunStatus run() {
+    check_clock();
+    while (true) {
+      if (agent_.steps() >= training_.next_judging_step() && !stop_request_) judge();
+      if (outcome() != Outcome::kRunning) break;
+      if (checkpoint_due_ || agent_.steps() >= next_checkpoint_step_) save(Outcome::kRunning);
+      record(agent_.advance(std::min(config_.steps, training_.next_judging_step())));
+      if (--rounds_to_clock_check_ == 0) check_clock();
+    }
+    RunStatus result = save(outcome());
+    if (deferred_error_) std::rethrow_exception(deferred_error_);
+    return result;
+  }
+
+ private:
+  Outcome outcome() const {
+    if (callbacks_.interrupt != nullptr && *callbacks_.interrupt) return Outcome::kInterrupted;
+    if (training_.reached_stop_score()) return Outcome::kReachedScore;
+    if (stop_request_) return *stop_request_;
+    return agent_.steps() >= config_.steps ? Outcome::kFinished : Outcome::kRunning;
+  }
+
+  void judge() {
+    call_user_code([&] {
+      if (const auto score = training_.judge(callbacks_.interrupt)) {
+        log_.add_evaluation(agent_.steps(), *score);
+      }
+      return true;
+    });
+  }
+
+  void record(std::span<const GameRecord> games) {
+    for (const GameRecord& game : games) {
+      Scoreboard& scores = training_.scores;
+      scores.add(game.score);
+      const Episode episode{scores.games(),  game.step,     seconds_at_start_ + elapsed_seconds(),
+                            game.score,      game.length,   game.epsilon,
+                            game.mean_max_q, game.mean_loss};
+      log_.add(episode, *scores.mean());
+      if (callbacks_.on_episode) call_user_code([&] { return callbacks_.on_episode(episode); });
+    }
+  }
+
+  void check_clock() {
+    const double now = elapsed_seconds();
+    const bool quick = now - last_clock_check_ < kQuickRoundsSeconds;
+    rounds_to_clock_check_ = quick ? kQuickRoundsPerClockCheck : 1;
+    last_clock_check_ = now;
+
+    if (config_.time_limit_seconds && now >= *config_.time_limit_seconds) {
+      stop_request_ = Outcome::kTimeLimit;
+    }
+    checkpoint_due_ = config_.checkpoint_every == 0 && now >= next_checkpoint_time_;
+    if (now < next_progress_time_) return;
+    next_progress_time_ = now + kProgressPeriodSeconds;
+    log_.flush();
+    if (!callbacks_.on_progress) return;
+    call_user_code([&] { return callbacks_.on_progress(status(Outcome::kRunning)); });
+  }
+
+  // The agent is between rounds and sound, so an exception can wait until it has been saved.
+  template <class Function>
+  void call_user_code(const Function& wants_more) {
+    if (deferred_error_) return;
+    try {
+      if (wants_more()) return;
+    } catch (...) {
+      deferred_error_ = std::current_exception();
+    }
+    stop_request_ = Outcome::kStopped;
+  }
+
+  // The logs are on disk before the checkpoint that counts on them. The files after it follow from
+  // it, so they need no wait for the disk: a resume writes them again.
+  RunStatus save(Outcome outcome) {
+    const double began = elapsed_seconds();
+    RunStatus now = status(outcome);
+    training_.seconds = now.seconds;
+    training_.event_bytes = log_.sync();
+    training_.save(directory_ / kCheckpointFile);
+    write_model_file(directory_ / kLastModelFile, training_.last_model());
+    const ModelFile best = training_.best_model();
+    write_model_file(directory_ / kBestModelFile, best);
+    replace_file(directory_ / kSummaryFile,
+                 json_text({{"outcome", std::string(outcome_name(outcome))},
+                            {"steps", now.steps},
+                            {"updates", now.updates},
+                            {"episodes", now.episodes},
+                            {"seconds", std::optional(now.seconds)},
+                            {"epsilon", std::optional(now.epsilon)},
+                            {"mean_score_100", now.mean_score_100},
+                            {"best_model_steps", best.steps}}));
+    schedule_checkpoint(elapsed_seconds() - began);
+    return now;
+  }
+
+  void schedule_checkpoint(double last_took_seconds) {
+    const int64_t period = config_.checkpoint_every;
+    next_checkpoint_step_ = period > 0 ? (agent_.steps() / period + 1) * period : INT64_MAX;
+    next_checkpoint_time_ =
+        elapsed_seconds() +
+        std::max(kShortestCheckpointPeriodSeconds, last_took_seconds / kCheckpointShareOfTime);
+    checkpoint_due_ = false;
+  }
+
+  RunStatus status(Outcome outcome) const {
+    const double elapsed = elapsed_seconds();
+    const std::optional<double>& limit = config_.time_limit_seconds;
+    return {
+        .directory = directory_.path(),
+        .outcome = outcome,
+        .steps = agent_.steps(),
+        .total_steps = config_.steps,
+        .updates = agent_.updates(),
+        .episodes = training_.scores.games(),
+        .seconds = seconds_at_start_ + elapsed,
+        .seconds_allowed = limit ? std::optional(std::max(*limit - elapsed, 0.0)) : std::nullopt,
+        .epsilon = agent_.epsilon(),
+        .mean_score_100 = training_.scores.mean()};
+  }
+
+  double elapsed_seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+  Training& training_;
+  const Config& config_;
+  Agent& agent_;
+  const RunDirectory& directory_;
+  const Callbacks& callbacks_;
+  RunLog log_;
+
+  std::optional<Outcome> stop_request_;
+  std::exception_ptr deferred_error_;
+
+  // Times are in seconds from `start_`.
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double seconds_at_start_;
+  double last_clock_check_ = -kQuickRoundsSeconds;
+  double next_progress_time_ = 0;
+  double next_checkpoint_time_ = 0;
+  int rounds_to_clock_check_ = 0;
+  int64_t next_checkpoint_step_ = 0;
+  bool checkpoint_due_ = false;
+};
+
+}  // namespace
+
+std::string_view outcome_name(Outcome outcome) {
+  constexpr std::array kNames{"running",    "finished", "reached-score",
+                              "time-limit", "stopped",  "interrupted"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+RunStatus drive(Training& training, const RunDirectory& directory, const Callbacks& callbacks) {
+  return Driver(training, directory, callbacks).run();
+}
+
+}  // namespace qrush

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "qrush/train.h"
+#include "run/run_directory.h"
+#include "run/training.h"
+
+namespace qrush {
+
+/// Advances `training` until something stops it, with logs and checkpoints in `directory`.
+RunStatus drive(Training& training, const RunDirectory& directory, const Callbacks& callbacks);
+
+}  // namespace qrush

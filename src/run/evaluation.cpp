@@ -1,0 +1,117 @@
+#include "run/evaluation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "agent/exploration.h"
+#include "run/env_source.h"
+
+namespace qrush {
+namespace {
+
+// Fixed, so that results do not follow the thread count. Player i plays games i, i + 8, ... to
+// their ends: taking the first games to finish would favour short ones.
+constexpr int kPlayers = 8;
+
+/// One environment, the frames that it showed last, and the game that it is playing.
+class Player {
+ public:
+  Player(const EnvSpec& spec, const EvalOptions& options, int first_game)
+      : spec_(&spec),
+        options_(&options),
+        random_(options.seed, Stream::kEvaluation, first_game),
+        frames_(spec.history, FrameBuffer(spec)),
+        game_(first_game) {}
+
+  bool finished() const { return game_ >= options_->episodes; }
+
+  /// Appends the frames of the observation that is to be acted on.
+  void observe(std::vector<const uint8_t*>& observations) {
+    if (!env_) {
+      env_ = options_->env(random_.bits());
+      require_same_spec(*spec_, env_->spec());
+      begin_episode();
+    }
+    for (const FrameBuffer& frame : frames_) observations.push_back(frame.bytes().data());
+  }
+
+  void step(std::span<const float> q, Evaluation& evaluation) {
+    const ActionMask allowed = frames_.back().frame().allowed;
+    const int action = random_.chance(*options_->epsilon)
+                           ? random_action(random_, spec_->action_count(), allowed)
+                           : greedy_action(q, allowed);
+    std::rotate(frames_.begin(), frames_.begin() + 1, frames_.end());
+    const StepResult result = env_->step(action, frames_.back().frame());
+
+    const double score = evaluation.scores[game_] += result.score.value_or(result.reward);
+    const int64_t length = ++evaluation.lengths[game_];
+    if (!std::isfinite(score)) {
+      throw Error(fmt::format("the reward at step {} of an evaluation game is not finite", length));
+    }
+    const bool game_over = result.episode_over() && !result.game_continues;
+    const bool cut_off = !game_over && length >= options_->max_episode_steps;
+    if (game_over || cut_off) game_ += kPlayers;
+    if (cut_off) {
+      env_.reset();  // An environment cannot be restarted in mid-game, so it is made anew.
+    } else if (result.episode_over() && !finished()) {
+      begin_episode();
+    }
+  }
+
+ private:
+  void begin_episode() {
+    env_->reset(frames_.back().frame());
+    const FrameBuffer padding =
+        spec_->padding == EnvSpec::Padding::kRepeat ? frames_.back() : FrameBuffer(*spec_);
+    std::fill(frames_.begin(), frames_.end() - 1, padding);
+  }
+
+  const EnvSpec* spec_;
+  const EvalOptions* options_;
+  Random random_;
+  std::unique_ptr<Env> env_;
+  /// Oldest first.
+  std::vector<FrameBuffer> frames_;
+  int game_;
+};
+
+}  // namespace
+
+double Evaluation::mean() const {
+  return std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+}
+
+double Evaluation::standard_deviation() const {
+  const double centre = mean();
+  double sum = 0;
+  for (const double score : scores) sum += (score - centre) * (score - centre);
+  return std::sqrt(sum / static_cast<double>(scores.size()));
+}
+
+std::optional<Evaluation> play_games(QFunction& q_function, const EnvSpec& spec,
+                                     const EvalOptions& options, ThreadPool& pool,
+                                     const std::atomic<bool>* interrupt) {
+  Evaluation evaluation{std::vector<double>(options.episodes),
+                        std::vector<int64_t>(options.episodes)};
+  std::vector<Player> players;
+  for (int i = 0; i < std::min(options.episodes, kPlayers); ++i) {
+    players.emplace_back(spec, options, i);
+  }
+  const size_t actions = spec.action_count();
+  std::vector<const uint8_t*> observations;
+  while (!players.empty()) {
+    if (interrupt != nullptr && *interrupt) return std::nullopt;
+    observations.clear();
+    for (Player& player : players) player.observe(observations);
+    const std::span<const float> q = q_function(observations);
+    pool.for_each(static_cast<int>(players.size()), spec.kind == EnvSpec::Kind::kImage,
+                  [&](int i) { players[i].step(q.subspan(i * actions, actions), evaluation); });
+    std::erase_if(players, [](const Player& player) { return player.finished(); });
+  }
+  return evaluation;
+}
+
+}  // namespace qrush

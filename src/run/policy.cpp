@@ -1,0 +1,112 @@
+#include "qrush/policy.h"
+
+#include <fmt/core.h>
+
+#include "agent/exploration.h"
+#include "io/model_file.h"
+#include "run/env_source.h"
+#include "run/evaluation.h"
+#include "run/run_directory.h"
+#include "run/settings.h"
+
+namespace qrush {
+
+struct Policy::Parts {
+  Parts(const std::filesystem::path& file, int threads)
+      : model(read_model_file(file)),
+        config(parse_stored_settings(model.settings_toml)),
+        pool(thread_count(threads)) {
+    validate(model.spec);
+    if (std::ssize(model.action_numbers) != model.spec.action_count()) {
+      throw Error("it is damaged: it does not number each action");
+    }
+    q_function.emplace(config, model.spec, model.weights, pool);
+    model.weights = {};
+  }
+
+  std::vector<float> q_values(std::span<const std::byte> data, EnvSpec::Kind kind) {
+    const EnvSpec& spec = model.spec;
+    if (kind != spec.kind || data.size() % (spec.history * spec.frame_bytes()) != 0) {
+      throw UsageError(fmt::format("an observation of this model is {} {}",
+                                   spec.history * spec.frame_elements(),
+                                   spec.kind == EnvSpec::Kind::kImage ? "bytes" : "floats"));
+    }
+    if (data.empty()) return {};
+    frames.clear();
+    for (size_t offset = 0; offset < data.size(); offset += spec.frame_bytes()) {
+      frames.push_back(reinterpret_cast<const uint8_t*>(&data[offset]));
+    }
+    const std::span<const float> q = (*q_function)(frames);
+    return {q.begin(), q.end()};
+  }
+
+  int best_action(std::span<const float> q, ActionMask allowed) const {
+    const size_t actions = model.action_numbers.size();
+    if (q.size() != actions) throw UsageError("act takes exactly one observation");
+    if (!allowed.empty() &&
+        (allowed.size() != actions || std::ranges::count(allowed, 0) == std::ssize(allowed))) {
+      throw UsageError(fmt::format("the mask must have {} entries, not all zero", actions));
+    }
+    return model.action_numbers[greedy_action(q, allowed)];
+  }
+
+  ModelFile model;
+  Config config;
+  ThreadPool pool;
+  std::optional<QFunction> q_function;
+  std::vector<const uint8_t*> frames;
+};
+
+Policy::Policy(const std::filesystem::path& path, int threads) {
+  Config checked;
+  set(checked, "threads", std::to_string(threads));
+  std::error_code ignored;
+  const std::filesystem::path file = is_directory(path, ignored) ? path / kBestModelFile : path;
+  if (status(file, ignored).type() == std::filesystem::file_type::not_found) {
+    throw UsageError(fmt::format("there is no model at {}", file.string()));
+  }
+  try {
+    parts_ = std::make_unique<Parts>(file, threads);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot load {}: {}", file.string(), error.what()));
+  }
+}
+
+Policy::Policy(Policy&&) noexcept = default;
+Policy& Policy::operator=(Policy&&) noexcept = default;
+Policy::~Policy() = default;
+
+const Config& Policy::config() const { return parts_->config; }
+const EnvSpec& Policy::spec() const { return parts_->model.spec; }
+int64_t Policy::trained_steps() const { return parts_->model.steps; }
+std::span<const int> Policy::action_numbers() const { return parts_->model.action_numbers; }
+
+std::vector<float> Policy::q_values(std::span<const float> observations) {
+  return parts_->q_values(std::as_bytes(observations), EnvSpec::Kind::kVector);
+}
+
+std::vector<float> Policy::q_values(std::span<const uint8_t> observations) {
+  return parts_->q_values(std::as_bytes(observations), EnvSpec::Kind::kImage);
+}
+
+int Policy::act(std::span<const float> observation, std::span<const uint8_t> allowed) {
+  return parts_->best_action(q_values(observation), allowed);
+}
+
+int Policy::act(std::span<const uint8_t> observation, std::span<const uint8_t> allowed) {
+  return parts_->best_action(q_values(observation), allowed);
+}
+
+Evaluation evaluate(Policy& policy, const EvalOptions& options) {
+  Config config = policy.config();
+  config.eval_episodes = options.episodes;
+  config.eval_epsilon = options.epsilon.value_or(config.eval_epsilon);
+  validate(config);
+
+  EvalOptions complete = options;
+  complete.epsilon = config.eval_epsilon;
+  complete.env = env_source(config, options.env).single;
+  return *play_games(*policy.parts_->q_function, policy.spec(), complete, policy.parts_->pool);
+}
+
+}  // namespace qrush

@@ -1,0 +1,71 @@
+#include "run/presets.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "qrush/error.h"
+#include "run/settings.h"
+
+// Besides settings, a preset file has a `description`, may `include` files whose lines it then
+// overrides, and may have tables `[only.NAME]` that apply to the environment NAME alone.
+
+namespace qrush {
+namespace {
+
+std::vector<Assignment> parse_preset(std::string_view path) {
+  for (const PresetFile& file : preset_files()) {
+    if (file.path == path) return parse_settings(file.text, fmt::format("presets/{}.toml", path));
+  }
+  throw Error(fmt::format("there is no file presets/{}.toml", path));
+}
+
+void append_preset(std::string_view path, std::string_view env, std::vector<Assignment>& settings) {
+  const std::string own_table = fmt::format("only.{}.", env);
+  std::vector<Assignment> general;
+  std::vector<Assignment> particular;
+  for (Assignment& line : parse_preset(path)) {
+    if (line.key == "include") {
+      for (const SettingValue& included : as_list(line.value)) {
+        append_preset(std::get<std::string>(included.held), env, settings);
+      }
+    } else if (line.key.starts_with(own_table)) {
+      line.key.erase(0, own_table.size());
+      particular.push_back(line);
+    } else if (line.key != "description" && !line.key.starts_with("only.")) {
+      general.push_back(line);
+    }
+  }
+  settings.insert(settings.end(), general.begin(), general.end());
+  settings.insert(settings.end(), particular.begin(), particular.end());
+}
+
+}  // namespace
+
+std::vector<Preset> list_presets(std::string_view family) {
+  const std::string folder = fmt::format("{}/", family);
+  std::vector<Preset> presets;
+  for (const PresetFile& file : preset_files()) {
+    if (!file.path.starts_with(folder)) continue;
+    Preset& preset = presets.emplace_back(Preset{std::string(file.path.substr(folder.size())), ""});
+    for (const Assignment& line : parse_preset(file.path)) {
+      if (line.key == "description") preset.description = std::get<std::string>(line.value.held);
+    }
+  }
+  return presets;
+}
+
+std::vector<Assignment> preset_settings(std::string_view family, std::string_view name,
+                                        std::string_view env) {
+  std::vector<std::string> names;
+  for (const Preset& preset : list_presets(family)) names.push_back(preset.name);
+  if (std::find(names.begin(), names.end(), name) == names.end()) {
+    throw UsageError(fmt::format("{} has no preset '{}'{}; it has {}", env, name,
+                                 did_you_mean(name, names), fmt::join(names, ", ")));
+  }
+  std::vector<Assignment> settings;
+  append_preset(fmt::format("{}/{}", family, name), env, settings);
+  return settings;
+}
+
+}  // namespace qrush

@@ -1,0 +1,226 @@
+#include "run/schema.h"
+
+#include "run/setting_kinds.h"
+
+// To add a setting, add a member to Config and a row here, then run scripts/update_settings_page.
+// Its default must keep the earlier behaviour, since older files are read with the defaults.
+
+namespace qrush {
+namespace {
+
+using namespace kinds;
+
+template <class Member, class Kind>
+Setting row(const char* key, Member Config::*member, const Kind& kind, const char* description) {
+  const auto get = [=](const Config& config) { return kind.write(config.*member); };
+  const auto set = [=](Config& config, const SettingValue& value) {
+    const auto read = kind.read(value);
+    if (!read) return false;
+    if constexpr (requires { read->begin(); }) {
+      (config.*member).assign(read->begin(), read->end());
+    } else {
+      config.*member = static_cast<Member>(*read);
+    }
+    return true;
+  };
+  return {key, description, kind.describe(), get, set};
+}
+
+constexpr Count kSteps{1, 1'000'000'000'000};
+constexpr Count kStepsOrZero{0, kSteps.max};
+constexpr Real kFraction{0, 1};
+constexpr Real kReward{-1e9, 1e9};
+
+// clang-format off
+std::vector<SettingSection> make_schema() { return {
+{"The environment", SettingUse::kActing, {
+  row("env", &Config::env, Name{},
+      "A name from `qrush list`, or a label for an environment of your own."),
+}},
+
+{"The run's length and upkeep", SettingUse::kManaging, {
+  row("steps", &Config::steps, kSteps,
+      "Steps to train for. No schedule depends on it."),
+  row("stop_score", &Config::stop_score, OrNone{Real{-1e12, 1e12}},
+      "Stop when the mean score of the last 100 games reaches this, once there are 100."),
+  row("time_limit_seconds", &Config::time_limit_seconds, OrNone{Seconds{{1e-3, 1e9}}},
+      "Stop after this long. Each resume has the whole time again."),
+  row("threads", &Config::threads, Count{0, 1024},
+      "Threads to use; 0 means one for each available core. Results do not depend on it."),
+  row("checkpoint_every", &Config::checkpoint_every, kStepsOrZero,
+      "Steps between checkpoints; 0 means every minute, or less often if they take over 1% of it."),
+}},
+
+{"The run", SettingUse::kLearning, {
+  row("preset", &Config::preset, Name{},
+      "The preset that the other settings start from."),
+  row("seed", &Config::seed, Count{0, std::numeric_limits<int64_t>::max()},
+      "Determines every random number of the run."),
+  row("num_envs", &Config::num_envs, Count{1, 1024},
+      "Environments that play at once."),
+  row("eval_every", &Config::eval_every, kStepsOrZero,
+      "Steps between evaluations that choose the best model; with 0, training games choose it."),
+  row("eval_episodes", &Config::eval_episodes, Count{1, 1'000'000},
+      "Games in each of those evaluations."),
+}},
+
+{"The network", SettingUse::kActing, {
+  row("convolutions", &Config::convolutions, ListOf{ConvolutionShape{{1, 512}, {1, 16}}, 8},
+      "Convolutional layers, used only for images."),
+  row("hidden", &Config::hidden, ListOf{Count{1, 8192}, 16},
+      "Widths of the dense hidden layers."),
+  row("network_form", &Config::network_form, Choice{{"state", "state-action"}},
+      "Whether the network maps a state to every Q, or a state and a one-hot action to one Q."),
+  row("initialization", &Config::initialization, Choice{{"pytorch", "glorot"}},
+      "Initial weights: PyTorch's default, or Glorot uniform with zero biases."),
+  row("head_init_limit", &Config::head_init_limit, OrNone{Real{0, 100}},
+      "If set, the output layer's weights start uniform within plus and minus this."),
+  row("input_gain", &Config::input_gain, Real{1e-6, 1e6},
+      "Multiplies the first layer's initial weights and learning rate; 255 acts as if pixels were "
+      "not divided by 255."),
+  row("dueling", &Config::dueling, Flag{},
+      "Give Q as a state's value plus each action's advantage."),
+  row("atoms", &Config::atoms, Count{1, 1024},
+      "Above 1, learn a distribution of returns over this many values (C51), by cross-entropy."),
+  row("value_min", &Config::value_min, kReward,
+      "The lowest of those values."),
+  row("value_max", &Config::value_max, kReward,
+      "The highest."),
+}},
+
+{"Replay and the learning schedule", SettingUse::kLearning, {
+  row("algorithm", &Config::algorithm, Choice{{"dqn", "fitted-q"}},
+      "DQN, or fitted Q iteration, which freezes the targets of the whole replay and fits them."),
+  row("replay_capacity", &Config::replay_capacity, Count{1, 1'000'000'000},
+      "The most recent transitions that are kept. They must fit in memory."),
+  row("learning_starts", &Config::learning_starts, kStepsOrZero,
+      "Steps before the first update."),
+  row("batch_size", &Config::batch_size, Count{1, 4096},
+      "Transitions in each update."),
+  row("train_every", &Config::train_every, kSteps,
+      "Steps between bursts of updates, or between fits."),
+  row("updates_per_train", &Config::updates_per_train, Count{1, 100'000},
+      "DQN: updates in each burst."),
+  row("fit_epochs", &Config::fit_epochs, Count{1, 10'000},
+      "Fitted Q: passes over the replay in each fit."),
+  row("target_update_every", &Config::target_update_every, kStepsOrZero,
+      "Steps between copies to the target network; 0 means no periodic copy."),
+  row("target_update_on_episode_end", &Config::target_update_on_episode_end, Flag{},
+      "Copy to the target network at the end of each episode."),
+  row("target_tau", &Config::target_tau, Real{1e-6, 1},
+      "The new network's share in each copy; below 1 the update is soft."),
+}},
+
+{"The learning target", SettingUse::kActing, {
+  row("gamma", &Config::gamma, kFraction,
+      "The discount for each step."),
+  row("n_step", &Config::n_step, Count{1, 100},
+      "Rewards summed before bootstrapping."),
+  row("double_q", &Config::double_q, Flag{},
+      "The online network chooses the next action, and the target network values it."),
+  row("loss", &Config::loss, Choice{{"huber", "squared"}},
+      "The loss on the error of Q."),
+  row("clip_rewards", &Config::clip_rewards, Flag{},
+      "Learn from rewards clipped to between -1 and 1. Logs always keep the true score."),
+  row("reward_scale", &Config::reward_scale, Real{1e-9, 1e9},
+      "Multiplies the rewards that learning sees."),
+  row("terminal_reward", &Config::terminal_reward, OrNone{kReward},
+      "If set, replaces the reward that learning sees when an episode terminates."),
+}},
+
+{"The optimiser", SettingUse::kLearning, {
+  row("learning_rate", &Config::learning_rate, Real{1e-12, 10},
+      "Adam's step size."),
+  row("learning_rate_end", &Config::learning_rate_end, OrNone{Real{0, 10}},
+      "If set, the learning rate moves linearly to this."),
+  row("learning_rate_decay_steps", &Config::learning_rate_decay_steps, kSteps,
+      "Steps that it takes to get there."),
+  row("adam_epsilon", &Config::adam_epsilon, Real{1e-16, 1},
+      "Added to the denominator of Adam's step."),
+  row("gradient_clip", &Config::gradient_clip, Choice{{"none", "global", "per-tensor"}},
+      "Whether to limit the norm of the whole gradient, or of each tensor's."),
+  row("max_gradient_norm", &Config::max_gradient_norm, Real{1e-9, 1e9},
+      "That limit."),
+}},
+
+{"Exploration", SettingUse::kActing, {
+  row("epsilon_schedule", &Config::epsilon_schedule, Choice{{"linear", "exponential"}},
+      "How ε, the chance of a random action, moves from its start to its end."),
+  row("epsilon_start", &Config::epsilon_start, kFraction,
+      "ε at first."),
+  row("epsilon_end", &Config::epsilon_end, kFraction,
+      "ε at last."),
+  row("epsilon_decay_starts", &Config::epsilon_decay_starts, kStepsOrZero,
+      "Steps before ε begins to move."),
+  row("epsilon_decay_steps", &Config::epsilon_decay_steps, kSteps,
+      "Linear: steps that it then takes."),
+  row("epsilon_decay_rate", &Config::epsilon_decay_rate, kFraction,
+      "Exponential: what ε is multiplied by at each step."),
+  row("eval_epsilon", &Config::eval_epsilon, kFraction,
+      "ε in evaluation."),
+}},
+
+{"Atari", SettingUse::kActing, {
+  row("frame_skip", &Config::frame_skip, Count{1, 60},
+      "Emulator frames in each step."),
+  row("frame_skip_max", &Config::frame_skip_max, Count{0, 60},
+      "If above `frame_skip`, each step lasts a random number of frames from that to this."),
+  row("frame_pooling", &Config::frame_pooling, Choice{{"max", "last"}},
+      "What a step shows: the maximum of its last two frames, or its last frame."),
+  row("sticky_actions", &Config::sticky_actions, RealOrFlag{kFraction, 0.25},
+      "The chance that a frame repeats the previous frame's action."),
+  row("history", &Config::history, Count{1, 16},
+      "Frames in an observation."),
+  row("history_padding", &Config::history_padding, Choice{{"repeat", "zeros"}},
+      "What stands for the frames before an episode's first."),
+  row("crop_top", &Config::crop_top, Count{0, 125},
+      "Rows of the screen dropped at the top before resizing."),
+  row("crop_bottom", &Config::crop_bottom, Count{0, 125},
+      "Rows dropped at the bottom."),
+  row("noop_max", &Config::noop_max, Count{0, 1000},
+      "A game opens with a random wait of 1 to this many frames (steps, if `fire` is \"forced\")."),
+  row("fire", &Config::fire, Choice{{"none", "on-reset", "forced"}},
+      "How FIRE is pressed for the agent: never; at the start of each life; or throughout the "
+      "opening wait and as the only action allowed after a lost life."),
+  row("life_loss_terminal", &Config::life_loss_terminal, Flag{},
+      "A lost life ends the episode for learning. Logs count whole games."),
+  row("max_episode_frames", &Config::max_episode_frames, Count{1, 1'000'000'000},
+      "A game is cut off after this many frames."),
+  row("actions", &Config::actions, ListOf{Name{}, 18},
+      "The actions to choose from, such as \"FIRE\"; empty means the game's minimal set."),
+}},
+
+{"The lunar lander", SettingUse::kActing, {
+  row("lander_gravity", &Config::lander_gravity, Real{-12, -0.01},
+      "Gravity."),
+  row("lander_wind", &Config::lander_wind, Flag{},
+      "Whether wind blows."),
+  row("lander_wind_power", &Config::lander_wind_power, Real{0, 20},
+      "The wind's greatest force."),
+  row("lander_turbulence_power", &Config::lander_turbulence_power, Real{0, 2},
+      "The wind's greatest torque."),
+}},
+
+{"The rover", SettingUse::kActing, {
+  row("rover_cells", &Config::rover_cells, Count{3, 1000},
+      "Cells in the row, the two ends included."),
+  row("rover_left_reward", &Config::rover_left_reward, kReward,
+      "What the left end pays."),
+  row("rover_right_reward", &Config::rover_right_reward, kReward,
+      "What the right end pays."),
+  row("rover_step_reward", &Config::rover_step_reward, kReward,
+      "What every other cell pays."),
+  row("rover_slip", &Config::rover_slip, kFraction,
+      "The chance of moving the other way."),
+}},
+}; }
+// clang-format on
+
+}  // namespace
+
+const std::vector<SettingSection>& schema() {
+  static const std::vector<SettingSection> sections = make_schema();
+  return sections;
+}
+
+}  // namespace qrush

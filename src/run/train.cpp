@@ -1,0 +1,93 @@
+#include "run/train.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "run/driver.h"
+#include "run/settings.h"
+
+namespace qrush {
+namespace {
+
+EnvProvider provider_of(const EnvFactory& custom) {
+  return [custom](const Config& config) { return env_source(config, custom); };
+}
+
+template <class Action>
+void reading_checkpoint(const RunDirectory& directory, const Action& action) {
+  try {
+    action(directory / kCheckpointFile);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot resume from {}: {}", (directory / kCheckpointFile).string(),
+                            error.what()));
+  }
+}
+
+// config.toml is rewritten as a resume begins, so it may have newer limits than the checkpoint.
+Config resumed_config(const RunDirectory& directory,
+                      const std::optional<OpenCheckpoint>& checkpoint,
+                      const std::vector<Override>& overrides) {
+  Config config = checkpoint ? checkpoint->config : Config{};
+  if (directory.has(kConfigFile)) assign(config, read_settings_file(directory / kConfigFile));
+  const Config before = checkpoint ? checkpoint->config : config;
+  for (const auto& [key, value] : overrides) set(config, key, value);
+  require_same_run(before, config);
+  validate(config);
+  return config;
+}
+
+}  // namespace
+
+RunStatus train(const Config& config, const TrainOptions& options, const EnvProvider& envs) {
+  validate(config);
+  // Whatever can refuse the run comes before the directory is made.
+  Training training(config, envs(config));
+  const auto directory = RunDirectory::create(options.directory, training.config);
+  return drive(training, directory, options.callbacks);
+}
+
+RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options,
+                 const EnvProvider& envs) {
+  const auto directory = RunDirectory::open(path);
+  // A run that was killed before its first checkpoint starts over, and takes the same steps.
+  std::optional<OpenCheckpoint> checkpoint;
+  if (directory.has(kCheckpointFile)) {
+    reading_checkpoint(directory, [&](const auto& file) { checkpoint.emplace(file); });
+  } else if (directory.has(kLastModelFile) || directory.has(kBestModelFile)) {
+    throw UsageError(fmt::format("{} has lost its {}, and starting over would replace its models",
+                                 path.string(), kCheckpointFile));
+  }
+  const Config config = resumed_config(directory, checkpoint, options.overrides);
+  Training training(config, envs(config));
+  if (checkpoint)
+    reading_checkpoint(directory, [&](const auto&) { training.restore(*checkpoint); });
+  checkpoint.reset();
+
+  if (config.steps < training.agent().steps()) {
+    throw UsageError(fmt::format("steps is the run's total, {}, but it has already taken {}",
+                                 config.steps, training.agent().steps()));
+  }
+  const auto overridden = [&](std::string_view key) {
+    return std::ranges::any_of(options.overrides, [&](const Override& o) { return o.key == key; });
+  };
+  if (training.reached_stop_score() && overridden("steps") && !overridden("stop_score")) {
+    training.config.stop_score.reset();
+  }
+  if (!options.overrides.empty() || !directory.has(kConfigFile)) {
+    directory.write_config(training.config);
+  }
+  return drive(training, directory, options.callbacks);
+}
+
+RunStatus train(const Config& config, const TrainOptions& options) {
+  Config labelled = config;
+  if (options.env && config.env.empty()) labelled.env = "custom";
+  return train(labelled, options, provider_of(options.env));
+}
+
+RunStatus resume(const std::filesystem::path& directory, const ResumeOptions& options) {
+  return resume(directory, options, provider_of(options.env));
+}
+
+}  // namespace qrush

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "qrush/train.h"
+#include "run/env_source.h"
+
+namespace qrush {
+
+// As the public functions, for front ends whose environments are not all made by an EnvFactory.
+// `envs` takes the place of `options.env`.
+
+RunStatus train(const Config& config, const TrainOptions& options, const EnvProvider& envs);
+RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options,
+                 const EnvProvider& envs);
+
+}  // namespace qrush

@@ -1,0 +1,127 @@
+#include "run/training.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/random.h"
+#include "run/evaluation.h"
+#include "run/settings.h"
+
+namespace qrush {
+namespace {
+
+// Judging by training games copies the weights, so the larger the network, the rarer it is.
+int64_t affordable_judging_period(const Weights& weights) {
+  constexpr size_t kWeightsCopiedPerStep = 128;
+  constexpr size_t kShortestPeriodSteps = 256;
+  size_t count = 0;
+  for (const Tensor& tensor : weights) count += tensor.values.size();
+  return static_cast<int64_t>(std::max(count / kWeightsCopiedPerStep, kShortestPeriodSteps));
+}
+
+// An update can ruin the weights before any loss shows it.
+void require_finite(const Weights& weights, int64_t step) {
+  for (const Tensor& tensor : weights) {
+    if (std::ranges::all_of(tensor.values, [](float x) { return std::isfinite(x); })) continue;
+    throw Error(
+        fmt::format("the network has diverged: {} is not finite at step {}", tensor.name, step));
+  }
+}
+
+}  // namespace
+
+OpenCheckpoint::OpenCheckpoint(const std::filesystem::path& path) : reader(path) {
+  std::string settings;
+  reader(settings);
+  config = parse_stored_settings(settings);
+}
+
+Training::Training(Config settings, EnvSource source)
+    : config(std::move(settings)), source_(std::move(source)), pool_(thread_count(config.threads)) {
+  if (config.eval_every > 0 && !source_.single) {
+    throw UsageError("eval_every needs environments of its own, so give a factory, not instances");
+  }
+  envs_ = source_.group ? source_.group(pool_)
+                        : make_env_group(source_.single, config.num_envs, config.seed, pool_);
+  config.num_envs = envs_->size();
+  validate(envs_->spec());
+  agent_ = make_agent(config, *envs_, pool_);
+  judging_period_steps_ =
+      config.eval_every > 0 ? config.eval_every : affordable_judging_period(agent_->weights());
+  next_judging_step_ = judging_period_steps_;
+}
+
+void Training::save(const std::filesystem::path& checkpoint) {
+  require_finite(agent_->weights(), agent_->steps());
+  write_checkpoint(checkpoint, [&](Archive& archive) {
+    std::string settings = to_toml(config);
+    archive(settings);
+    persist(archive);
+  });
+}
+
+void Training::restore(OpenCheckpoint& checkpoint) {
+  persist(checkpoint.reader);
+  Archive::require(checkpoint.reader.remaining_bytes() == 0, "length");
+}
+
+void Training::persist(Archive& archive) {
+  EnvSpec spec = envs_->spec();
+  bool persistent = envs_->persistent();
+  archive(spec.kind, spec.channels, spec.height, spec.width, spec.history, spec.padding,
+          spec.action_names, spec.masks_actions, persistent);
+  require_same_spec(spec, envs_->spec());
+  if (persistent != envs_->persistent()) {
+    throw Error("the run had another environment: only one of the two can save its state");
+  }
+  archive(seconds, event_bytes, scores, next_judging_step_, games_when_judged_, *agent_);
+  best_.persist(archive, agent_->weights());
+}
+
+std::optional<double> Training::judge(const std::atomic<bool>* interrupt) {
+  const int64_t steps = agent_->steps();
+  std::optional<double> evaluated;
+  if (config.eval_every > 0) {
+    Weights weights = agent_->weights();
+    QFunction q_function(config, envs_->spec(), weights, pool_);
+    // Every evaluation has the same seed, so that networks are compared on the same starts.
+    const EvalOptions options{.episodes = config.eval_episodes,
+                              .seed = Random(config.seed, Stream::kEvaluation).bits(),
+                              .epsilon = config.eval_epsilon,
+                              .env = source_.single};
+    const auto evaluation = play_games(q_function, envs_->spec(), options, pool_, interrupt);
+    if (!evaluation) return std::nullopt;
+    evaluated = evaluation->mean();
+    if (best_.beaten_by(*evaluated)) best_ = {std::move(weights), *evaluated, steps};
+  } else if (scores.full() && scores.games() > games_when_judged_ &&
+             best_.beaten_by(*scores.mean())) {
+    best_ = {agent_->weights(), *scores.mean(), steps};
+  }
+  games_when_judged_ = scores.games();
+  next_judging_step_ = steps + judging_period_steps_;
+  return evaluated;
+}
+
+bool Training::reached_stop_score() const {
+  // Only once every environment has stepped, or evaluations, which split rounds, could move it.
+  return config.stop_score && scores.full() && *scores.mean() >= *config.stop_score &&
+         agent_->steps() % config.num_envs == 0;
+}
+
+ModelFile Training::last_model() const { return model(agent_->steps(), agent_->weights()); }
+
+// The present network may win here without being recorded, so that where a run is saved or
+// stopped has no effect on its later course.
+ModelFile Training::best_model() const {
+  const bool improved = config.eval_every == 0 && scores.games() > games_when_judged_ &&
+                        best_.beaten_by(*scores.mean());
+  return best_.weights.empty() || improved ? last_model() : model(best_.steps, best_.weights);
+}
+
+ModelFile Training::model(int64_t steps, Weights weights) const {
+  return {acting_settings_toml(config), envs_->spec(), source_.action_numbers(envs_->spec()), steps,
+          std::move(weights)};
+}
+
+}  // namespace qrush

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+
+#include "agent/agent.h"
+#include "io/checkpoint_file.h"
+#include "io/model_file.h"
+#include "run/best_model.h"
+#include "run/env_source.h"
+#include "run/scoreboard.h"
+
+namespace qrush {
+
+/// A verified checkpoint, read as far as the settings, which are needed to read the rest.
+struct OpenCheckpoint {
+  explicit OpenCheckpoint(const std::filesystem::path& path);
+
+  CheckpointReader reader;
+  Config config;
+};
+
+/// Everything about a run that is in memory, and so in its checkpoint.
+class Training {
+ public:
+  Training(Config settings, EnvSource source);
+
+  void save(const std::filesystem::path& checkpoint);
+  void restore(OpenCheckpoint& checkpoint);
+
+  /// The step at which the network is next considered for the best model.
+  int64_t next_judging_step() const { return next_judging_step_; }
+
+  /// Considers it, and gives its mean score if that took an evaluation. If `interrupt` cuts the
+  /// evaluation short, the judging stays due.
+  std::optional<double> judge(const std::atomic<bool>* interrupt);
+
+  bool reached_stop_score() const;
+
+  ModelFile last_model() const;
+  ModelFile best_model() const;
+
+  Agent& agent() const { return *agent_; }
+
+  Config config;
+  Scoreboard scores;
+  double seconds = 0;
+  /// The length of the TensorBoard log.
+  uint64_t event_bytes = 0;
+
+ private:
+  void persist(Archive& archive);
+  ModelFile model(int64_t steps, Weights weights) const;
+
+  EnvSource source_;
+  ThreadPool pool_;
+  std::unique_ptr<EnvGroup> envs_;
+  std::unique_ptr<Agent> agent_;
+  BestModel best_;
+  int64_t judging_period_steps_ = 0;
+  int64_t next_judging_step_ = 0;
+  int64_t games_when_judged_ = 0;
+};
+
+}  // namespace qrush
