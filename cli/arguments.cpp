@@ -1,0 +1,138 @@
+#include "arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/suggest.h"
+#include "qrush/error.h"
+#include "run/settings.h"
+
+namespace qrush {
+namespace {
+
+Override split_assignment(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) {
+    throw UsageError(fmt::format("--set takes KEY=VALUE, not '{}'", text));
+  }
+  using CLI::detail::trim_copy;
+  return {trim_copy(text.substr(0, equals)), trim_copy(text.substr(equals + 1))};
+}
+
+void require_cpu(const std::string& device) {
+  if (lower_case(device) == "cpu") return;
+  throw UsageError(lower_case(device).starts_with("cuda")
+                       ? "--device cuda: this build has no CUDA back end; use --device cpu"
+                       : fmt::format("--device must be cpu or cuda, not '{}'", device));
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "qrush " QRUSH_VERSION);
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app_.require_subcommand(0, 1);
+    app_.footer("Start with `qrush train cartpole`. Counts may be written 2000000, 2e6 or 2M.");
+
+    CLI::App& train = add_verb("train", Arguments::Verb::kTrain, "Train an agent");
+    train.add_option("ENV", arguments_.subject, "A name from `qrush list`, or an id: CartPole-v1");
+    add_text(train, "--preset", "NAME", arguments_.preset, "Settings to start from (fast)");
+    add_text(train, "--config", "FILE", arguments_.config_file, "Settings in TOML");
+    add_setting(train, "--seed", "N", "seed", "Determines every random number (0)");
+    add_run_options(train);
+    add_text(train, "--out", "DIR", arguments_.out, "The run's directory (a new one under runs/)");
+
+    CLI::App& resume = add_verb("resume", Arguments::Verb::kResume, "Continue or extend a run");
+    resume.add_option("DIR", arguments_.subject, "The run's directory")->required();
+    add_run_options(resume);
+
+    CLI::App& eval = add_verb("eval", Arguments::Verb::kEval, "Score a model over whole games");
+    eval.add_option("MODEL", arguments_.subject, "A model file, or a run directory for its best")
+        ->required();
+    add_setting(eval, "--episodes", "N", "eval_episodes", "Games to play (10)");
+    add_setting(eval, "--seed", "N", "seed", "Determines every random number (0)");
+    add_setting(eval, "--epsilon", "X", "eval_epsilon", "Chance of a random action (the model's)");
+    add_machine_options(eval);
+    eval.add_flag("--json", arguments_.json, "Print one JSON object");
+
+    CLI::App& list = add_verb("list", Arguments::Verb::kList, "Show environments and presets");
+    list.add_flag("--settings", arguments_.list_settings, "Show every setting instead");
+  }
+
+  Arguments parse(std::span<const std::string> words) {
+    if (!words.empty() && !words[0].starts_with('-') && std::ranges::count(verbs_, words[0]) == 0) {
+      throw UsageError(fmt::format("there is no command '{}'{}; see qrush --help", words[0],
+                                   did_you_mean(words[0], verbs_)));
+    }
+    try {
+      app_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    } catch (const CLI::CallForHelp&) {
+      return printing(app_.help());
+    } catch (const CLI::CallForVersion& version) {
+      return printing(fmt::format("{}\n", version.what()));
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(fmt::format("{}; see --help", error.what()));
+    }
+    if (arguments_.verb == Arguments::Verb::kPrint) {
+      throw UsageError(fmt::format("name a command\n\n{}", app_.help()));
+    }
+    require_cpu(device_);
+    for (const std::string& text : sets_) arguments_.overrides.push_back(split_assignment(text));
+    arguments_.overrides.insert(arguments_.overrides.end(), flags_.begin(), flags_.end());
+    return arguments_;
+  }
+
+ private:
+  static Arguments printing(std::string text) {
+    Arguments arguments;
+    arguments.text = std::move(text);
+    return arguments;
+  }
+
+  CLI::App& add_verb(const std::string& name, Arguments::Verb verb, const std::string& help) {
+    verbs_.push_back(name);
+    return *app_.add_subcommand(name, help)->callback([this, verb] { arguments_.verb = verb; });
+  }
+
+  static void add_text(CLI::App& verb, const char* flag, const char* placeholder,
+                       std::string& value, const char* help) {
+    verb.add_option(flag, value, help)->type_name(placeholder);
+  }
+
+  // The value stays text, so that the schema reads and checks it like any other.
+  void add_setting(CLI::App& verb, const char* flag, const char* placeholder, const char* key,
+                   const char* help) {
+    const auto keep = [this, key](const std::string& value) { flags_.push_back({key, value}); };
+    verb.add_option_function<std::string>(flag, keep, help)->type_name(placeholder);
+  }
+
+  void add_machine_options(CLI::App& verb) {
+    add_setting(verb, "--threads", "N", "threads", "Threads to use (one for each core)");
+    add_text(verb, "--device", "cpu|cuda", device_, "Where to compute; this build has only cpu");
+  }
+
+  void add_run_options(CLI::App& verb) {
+    verb.add_option("--set", sets_, "A setting from `qrush list --settings`; may be repeated")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    add_setting(verb, "--steps", "N", "steps", "The run's total steps");
+    add_setting(verb, "--stop-score", "X", "stop_score", "Stop at this mean score over 100 games");
+    add_setting(verb, "--time-limit", "TIME", "time_limit_seconds", "Stop after 90s, 30m, 2h, ...");
+    add_machine_options(verb);
+  }
+
+  CLI::App app_{"A fast engine for deep Q-learning.", "qrush"};
+  Arguments arguments_;
+  std::vector<std::string> verbs_;
+  std::vector<std::string> sets_;
+  std::vector<Override> flags_;
+  std::string device_ = "cpu";
+};
+
+}  // namespace
+
+Arguments parse_arguments(std::span<const std::string> words) { return Parser().parse(words); }
+
+}  // namespace qrush

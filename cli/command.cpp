@@ -1,0 +1,111 @@
+#include "command.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "arguments.h"
+#include "env/registry.h"
+#include "eval_report.h"
+#include "listing.h"
+#include "progress.h"
+#include "run/settings.h"
+#include "run/train.h"
+#include "stop_signals.h"
+
+namespace qrush {
+namespace {
+
+EnvProvider all_envs(const CommandContext& context) {
+  return [&context](const Config& config) {
+    return context.other_envs && !find_env(config.env) ? context.other_envs(config)
+                                                       : env_source(config);
+  };
+}
+
+ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& context) {
+  std::optional<Config> config;
+  if (arguments.verb == Arguments::Verb::kTrain) {
+    config = make_config({.env = arguments.subject,
+                          .preset = arguments.preset,
+                          .file = arguments.config_file,
+                          .overrides = arguments.overrides,
+                          .allow_custom_env = static_cast<bool>(context.other_envs)});
+  }
+  const StopSignals signals;
+  ProgressDisplay display(context.messages, context.terminal_columns);
+  const auto show = [&](const RunStatus& status) {
+    display.show(status);
+    return true;
+  };
+  const Callbacks callbacks{.on_progress = show, .interrupt = &StopSignals::received()};
+  const RunStatus status =
+      config
+          ? train(*config, {.directory = arguments.out, .callbacks = callbacks}, all_envs(context))
+          : resume(arguments.subject, {.overrides = arguments.overrides, .callbacks = callbacks},
+                   all_envs(context));
+  display.show(status);
+  context.results << closing_message(status) << std::flush;
+  return status.outcome == Outcome::kInterrupted ? kInterrupted : kDone;
+}
+
+std::string run_eval(const Arguments& arguments, const CommandContext& context) {
+  Config asked;
+  EvalOptions options;
+  for (const auto& [key, value] : arguments.overrides) {
+    set(asked, key, value);
+    if (key == "eval_epsilon") options.epsilon = asked.eval_epsilon;
+  }
+  Policy policy(arguments.subject, asked.threads);
+  options.episodes = asked.eval_episodes;
+  options.seed = asked.seed;
+  options.env = all_envs(context)(policy.config()).single;
+  const Evaluation evaluation = evaluate(policy, options);
+  return arguments.json ? eval_json(policy, evaluation) : eval_text(policy, evaluation);
+}
+
+ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
+  switch (arguments.verb) {
+    case Arguments::Verb::kTrain:
+    case Arguments::Verb::kResume:
+      return train_or_resume(arguments, context);
+    case Arguments::Verb::kEval:
+      context.results << run_eval(arguments, context);
+      break;
+    case Arguments::Verb::kList:
+      context.results << (arguments.list_settings ? settings_reference() : environment_listing());
+      break;
+    case Arguments::Verb::kPrint:
+      context.results << arguments.text;
+      break;
+  }
+  if (!context.results.flush()) throw Error("cannot write the results to standard output");
+  return kDone;
+}
+
+}  // namespace
+
+int stderr_columns() {
+  constexpr int kUsualColumns = 80;
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) return 0;
+  return size.ws_col > 0 ? size.ws_col : kUsualColumns;
+}
+
+ExitStatus run_command(std::span<const std::string> words, const CommandContext& context) {
+  const auto fail = [&](ExitStatus status, const char* reason) {
+    context.messages << fmt::format("qrush: {}\n", reason) << std::flush;
+    return status;
+  };
+  try {
+    return dispatch(parse_arguments(words), context);
+  } catch (const UsageError& error) {
+    return fail(kWrongUsage, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kFailed, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(kFailed, error.what());
+  }
+}
+
+}  // namespace qrush

@@ -1,0 +1,107 @@
+#include "progress.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace qrush {
+namespace {
+
+constexpr double kPlainLinePeriodSeconds = 10;
+constexpr double kRateWindowSeconds = 10;
+constexpr int kWidestBarColumns = 30;
+
+std::string short_count(double count) {
+  if (count >= 1e6) return fmt::format("{:.2f}M", count / 1e6);
+  return count >= 1e4 ? fmt::format("{:.0f}k", count / 1e3) : fmt::format("{:.0f}", count);
+}
+
+std::string short_duration(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  if (whole >= 60) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
+  return fmt::format("{:.1f}s", seconds);
+}
+
+std::string score_text(const RunStatus& status) {
+  return status.mean_score_100 ? fmt::format("{:.1f}", *status.mean_score_100) : "-";
+}
+
+std::string figures_of(const RunStatus& status, double steps_per_second) {
+  std::string text = fmt::format("{}/{}  {} steps/s  score {}  epsilon {:.3f}",
+                                 short_count(static_cast<double>(status.steps)),
+                                 short_count(static_cast<double>(status.total_steps)),
+                                 short_count(steps_per_second), score_text(status), status.epsilon);
+  if (status.outcome == Outcome::kRunning && steps_per_second > 0) {
+    const double needed = static_cast<double>(status.total_steps - status.steps) / steps_per_second;
+    text += fmt::format("  {} left",
+                        short_duration(std::min(needed, status.seconds_allowed.value_or(needed))));
+  }
+  return text;
+}
+
+// A line that wrapped could not be redrawn, so the bar takes only the room that the figures leave.
+std::string bar_line(const RunStatus& status, const std::string& figures, int columns) {
+  const int room = std::min(columns - 4 - static_cast<int>(figures.size()), kWidestBarColumns);
+  if (room <= 0) return figures.substr(0, columns - 1);
+  const std::string done(status.steps * room / status.total_steps, '#');
+  return fmt::format("[{:.<{}}] {}", done, room, figures);
+}
+
+// As one word of a shell's command, whatever it holds.
+std::string shell_word(const std::string& path) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("/._-").find(c) != std::string_view::npos;
+  };
+  const std::string text = path.starts_with('-') ? "./" + path : path;
+  if (std::ranges::all_of(text, plain)) return text;
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace
+
+ProgressDisplay::~ProgressDisplay() {
+  if (bar_is_open_) out_ << '\n';
+}
+
+void ProgressDisplay::show(const RunStatus& status) {
+  if (samples_.empty()) {
+    out_ << fmt::format("Training in {} from step {} to {}\n", status.directory.string(),
+                        status.steps, status.total_steps);
+    last_line_seconds_ = status.seconds;
+  }
+  const std::string figures = figures_of(status, recent_steps_per_second(status));
+  const bool running = status.outcome == Outcome::kRunning;
+  if (const int columns = terminal_columns_ ? terminal_columns_() : 0; columns > 0) {
+    out_ << fmt::format("\r{}\x1b[K{}", bar_line(status, figures, columns), running ? "" : "\n");
+    bar_is_open_ = running;
+  } else if (!running || status.seconds - last_line_seconds_ >= kPlainLinePeriodSeconds) {
+    out_ << fmt::format("{}  {}\n", short_duration(status.seconds), figures);
+    last_line_seconds_ = status.seconds;
+  }
+  out_.flush();
+}
+
+double ProgressDisplay::recent_steps_per_second(const RunStatus& status) {
+  samples_.push_back({status.seconds, status.steps});
+  while (samples_.size() > 2 && status.seconds - samples_[1].seconds > kRateWindowSeconds) {
+    samples_.pop_front();
+  }
+  const double seconds = status.seconds - samples_.front().seconds;
+  return seconds > 0 ? static_cast<double>(status.steps - samples_.front().steps) / seconds : 0;
+}
+
+std::string closing_message(const RunStatus& status) {
+  const bool complete =
+      status.outcome == Outcome::kFinished || status.outcome == Outcome::kReachedScore;
+  return fmt::format(
+      "{}: {} steps and {} games in {}; mean score {} over the last {}\nNext: qrush {} {}\n",
+      outcome_name(status.outcome), status.steps, status.episodes, short_duration(status.seconds),
+      score_text(status), std::min<int64_t>(status.episodes, 100), complete ? "eval" : "resume",
+      shell_word(status.directory.string()));
+}
+
+}  // namespace qrush
