@@ -17,3 +17,10 @@ endfunction()
 foreach(layer base device replay env agent io run)
   add_subdirectory(${layer})
 endforeach()
+add_subdirectory(fuzz)
+
+# UBSan is for our own code. The emulator and the physics keep the checks of memory and threads.
+if(CMAKE_CXX_FLAGS MATCHES "undefined")
+  target_compile_options(ale PRIVATE -fno-sanitize=undefined)
+  target_compile_options(box2d PRIVATE -fno-sanitize=undefined)
+endif()

@@ -1,0 +1,12 @@
+option(QRUSH_LINK_FUZZERS "Link the fuzz targets with libFuzzer; otherwise they only compile" OFF)
+
+foreach(reader model checkpoint)
+  if(QRUSH_LINK_FUZZERS)
+    add_executable(fuzz_${reader} ${reader}_fuzzer.cpp)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${reader} OBJECT ${reader}_fuzzer.cpp)
+  endif()
+  qrush_configure_target(fuzz_${reader})
+  target_link_libraries(fuzz_${reader} PRIVATE qrush_run)
+endforeach()
