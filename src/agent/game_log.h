@@ -9,7 +9,7 @@ namespace qrush {
 /// Adds up each environment's game in progress, and keeps the records of those that end.
 class GameLog {
  public:
-  explicit GameLog(int envs) : games_(envs) {}
+  GameLog(int envs, int max_ended) : games_(envs) { ended_.reserve(max_ended); }
 
   void add_step(int env, double score) {
     games_[env].score += score;

@@ -7,7 +7,7 @@ namespace qrush {
 namespace {
 
 // Bounds how long experience waits to enter the replay, and how long a request to stop waits.
-constexpr int64_t kMaxRoundSteps = 64;
+constexpr int kMaxRoundSteps = 64;
 constexpr int64_t kMinMultiplyAddsToOverlap = 1'500'000;
 
 ReplayOptions replay_options(const Config& config, const EnvGroup& envs) {
@@ -30,7 +30,7 @@ QLearner::QLearner(Config config, EnvGroup& envs, ThreadPool& pool)
       replay_(replay_options(config_, envs), pool),
       online_(config_, envs.spec(), pool),
       target_(config_, envs.spec(), pool),
-      rollout_(config_, envs),
+      rollout_(config_, envs, kMaxRoundSteps + envs.size()),
       worth_overlapping_(online_.architecture.multiply_adds() * config_.batch_size >=
                          kMinMultiplyAddsToOverlap) {
   online_.device->set_weights(

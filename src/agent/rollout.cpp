@@ -10,15 +10,17 @@
 
 namespace qrush {
 
-Rollout::Rollout(const Config& config, EnvGroup& envs)
+Rollout::Rollout(const Config& config, EnvGroup& envs, int round_steps)
     : config_(config),
       envs_(envs),
       spec_(envs.spec()),
       frame_bytes_(FrameBuffer::size_bytes(spec_)),
       slots_(size(), EnvSlot(spec_)),
-      log_(size()),
+      log_(size(), round_steps),
       histories_(frame_bytes_ * spec_.history * size()),
       newest_(size()) {
+  events_.reserve(2 * round_steps + size());
+  event_frames_.reserve(events_.capacity() * frame_bytes_);
   envs_.reset(slots_);
   for (int env = 0; env < size(); ++env) begin_episode(env);
 }

@@ -14,8 +14,8 @@ namespace qrush {
 /// replay was last written, and the log of their games. It checks and shapes what they return.
 class Rollout {
  public:
-  /// `config` and `envs` outlive it.
-  Rollout(const Config& config, EnvGroup& envs);
+  /// `config` and `envs` outlive it. `round_steps` is the most steps between calls of `store`.
+  Rollout(const Config& config, EnvGroup& envs, int round_steps);
 
   int size() const { return envs_.size(); }
   int64_t steps() const { return steps_; }

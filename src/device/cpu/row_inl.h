@@ -18,6 +18,14 @@ namespace qrush::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// Hides how a pointer was computed. GCC otherwise folds each vector's offset into an invariant of
+/// its own, and runs out of registers in the innermost loops.
+template <class T>
+HWY_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// One block of the rows of a band.
 class RowsView {
  public:
@@ -28,8 +36,8 @@ class RowsView {
         row_floats_(grid.row_floats()),
         blocks_(grid.blocks()) {}
 
-  float* values(size_t row) const { return values_ + row * row_floats_; }
-  float* gradients(size_t row) const { return gradients_ + row * row_floats_; }
+  float* values(size_t row) const { return opaque(values_ + row * row_floats_); }
+  float* gradients(size_t row) const { return opaque(gradients_ + row * row_floats_); }
   uint64_t& mask(size_t row) const { return masks_[row * blocks_]; }
 
  private:
@@ -75,10 +83,12 @@ struct Row {
 
   HWY_INLINE void add_scaled(float scale, const float* other) {
     const auto scales = hn::Set(Tag(), scale);
+    other = opaque(other);
     for (int i = 0; i < kVectors; ++i) vectors[i] = hn::MulAdd(scales, part(other, i), vectors[i]);
   }
 
   HWY_INLINE float dot(const float* other) const {
+    other = opaque(other);
     auto sum = hn::Mul(vectors[0], part(other, 0));
     if constexpr (kVectors > 1) {
       auto odd = hn::Mul(vectors[1], part(other, 1));
@@ -103,9 +113,11 @@ struct Row {
   HWY_INLINE uint64_t nonzero_mask() const {
     uint64_t zeros = 0;
     for (int i = 0; i < kVectors; ++i) {
-      std::array<uint8_t, 8> bits{};
+      std::array<uint8_t, 8> bits;
       hn::StoreMaskBits(Tag(), hn::Eq(vectors[i], hn::Zero(Tag())), bits.data());
-      zeros |= std::bit_cast<uint64_t>(bits) << (i * kLanes);
+      for (int lane = 0; lane < kLanes; lane += 8) {
+        zeros |= uint64_t{bits[lane / 8]} << (i * kLanes + lane);
+      }
     }
     return ~zeros & (~uint64_t{0} >> (64 - kWidth));
   }
