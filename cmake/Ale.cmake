@@ -14,6 +14,9 @@ if(NOT EXISTS ${ale_root}/patched)
   file(TOUCH ${ale_root}/patched)
 endif()
 
+include(AleInstructions)
+qrush_adapt_instructions(${ale_source}/emucore/M6502Low.ins ${ale_root}/src)
+
 # ALE's own build takes a minute, forces link-time optimisation on its users and installs itself.
 # Three translation units take a fraction of that, and calls between the chips still inline.
 file(GLOB ale_chips ${ale_source}/emucore/*.cxx)
@@ -33,7 +36,7 @@ set_target_properties(ale PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_MODE GROUP
   CXX_VISIBILITY_PRESET hidden  # A Python process may hold ale-py's copy as well.
   COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF)
-target_compile_options(ale PRIVATE -w $<$<CONFIG:Release>:-O2>)
+target_compile_options(ale PRIVATE -w -fno-access-control $<$<CONFIG:Release>:-O2>)
 target_include_directories(ale SYSTEM PUBLIC ${ale_root}/src)
 target_include_directories(ale PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ale PRIVATE ZLIB::ZLIB)

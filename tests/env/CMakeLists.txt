@@ -4,3 +4,10 @@ qrush_test(env SOURCES classic_test.cpp conformance_test.cpp USES env LINKS box2
 add_executable(env_pipe env_pipe.cpp)
 qrush_configure_target(env_pipe)
 target_link_libraries(env_pipe PRIVATE qrush_env)
+
+find_package(ZLIB REQUIRED)
+qrush_test(atari SOURCES atari_test.cpp USES env LINKS ZLIB::ZLIB)
+
+add_executable(atari_trace atari_trace.cpp)
+qrush_configure_target(atari_trace)
+target_link_libraries(atari_trace PRIVATE qrush_env)

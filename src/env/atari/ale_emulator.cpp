@@ -9,6 +9,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "env/atari/core/machine_state.h"
 #include "env/atari/emulator.h"
 
 namespace qrush::atari {
@@ -76,10 +77,10 @@ class AleEmulator final : public Emulator {
   int screen_height() const override { return static_cast<int>(television().height()); }
 
   Greys greys() const override {
-    // Each colour is followed by its grey. Index 255 has no successor, and shares that of 254.
+    // The palette follows each colour with its grey. ALE also looks there for an odd index.
     Greys result{};
     for (int i = 0; i < 256; ++i) {
-      result[i] = ale_.theOSystem->colourPalette().getRGB(std::min(i + 1, 255)) & 0xFF;
+      result[i] = ale_.theOSystem->colourPalette().getRGB((i + 1) % 256) & 0xFF;
     }
     return result;
   }
@@ -97,7 +98,7 @@ class AleEmulator final : public Emulator {
     return {ale_.getRAM().array(), ale_.getRAM().size()};
   }
 
-  void persist(Archive& /*archive*/) override { throw Error("an Atari game cannot be saved"); }
+  void persist(Archive& archive) override { persist_machine(ale_, archive); }
 
  private:
   ale::stella::MediaSource& television() const { return ale_.theOSystem->console().mediaSource(); }

@@ -91,9 +91,9 @@ class AtariEnv final : public Env {
     } else if (config_.fire == FireMode::kOnReset) {
       // Should the game end here, the next step reports it, and the log closes the right game.
       unreported_points_ += open_later_life();
+      lives_ = emulator_->lives();
     }
     between_lives_ = false;
-    lives_ = emulator_->lives();
     show(frame);
   }
 
@@ -117,7 +117,7 @@ class AtariEnv final : public Env {
     return result;
   }
 
-  bool persistent() const override { return false; }
+  bool persistent() const override { return true; }
 
   void persist(Archive& archive) override {
     archive(*emulator_, random_, frames_, lives_, held_joystick_, unreported_points_,
@@ -135,7 +135,11 @@ class AtariEnv final : public Env {
       frames_ = 0;
       held_joystick_ = kNoop;
       must_fire_ = false;
-      unreported_points_ = wait_at_random() + press_opening();
+      const int starting_lives = emulator_->lives();
+      unreported_points_ = wait_at_random();
+      unreported_points_ += press_opening();
+      // Steps of FIRE can last long enough to lose a life, which the first step then reports.
+      lives_ = forces_fire_ ? starting_lives : emulator_->lives();
       if (!emulator_->game_over()) return;
     }
     throw UsageError(
