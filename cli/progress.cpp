@@ -54,7 +54,7 @@ std::string shell_word(const std::string& path) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view("/._-").find(c) != std::string_view::npos;
   };
-  const std::string text = path.starts_with('-') ? "./" + path : path;
+  std::string text = path.starts_with('-') ? "./" + path : path;
   if (std::ranges::all_of(text, plain)) return text;
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);

@@ -97,6 +97,7 @@ std::optional<Evaluation> play_games(QFunction& q_function, const EnvSpec& spec,
   Evaluation evaluation{std::vector<double>(options.episodes),
                         std::vector<int64_t>(options.episodes)};
   std::vector<Player> players;
+  players.reserve(kPlayers);
   for (int i = 0; i < std::min(options.episodes, kPlayers); ++i) {
     players.emplace_back(spec, options, i);
   }
