@@ -82,7 +82,9 @@ RunDirectory RunDirectory::create(const fs::path& path, const Config& config) {
 }
 
 RunDirectory RunDirectory::open(const fs::path& path) {
-  if (!is_present(path / kConfigFile) && !is_present(path / kCheckpointFile)) {
+  // Without the lock's file, a config.toml is the user's own and not the start of a run.
+  const bool begun = is_present(path / kConfigFile) && is_present(path / kLockFile);
+  if (!begun && !is_present(path / kCheckpointFile)) {
     throw UsageError(fmt::format("there is no run in {}", path.string()));
   }
   return RunDirectory(path);

@@ -41,6 +41,12 @@ TEST(Resume, IsExactForEveryPresetOfEveryVectorEnvironment) {
   }
 }
 
+TEST(Resume, DoesNotTakeAUsersSettingsFileForARun) {
+  const TempDir dir;
+  dir.write("config.toml", "env = 'rover'");
+  EXPECT_THAT(failure_of<UsageError>([&] { resume(dir.path()); }), HasSubstr("no run in"));
+}
+
 /// A run of 900 steps as a kill would leave it: logs ahead of a checkpoint from step 400.
 class KilledRun : public ::testing::Test {
  protected:
