@@ -44,6 +44,12 @@ void make_directories(const fs::path& path, std::vector<fs::path>& made) {
   }
 }
 
+// A directory that has gained other files meanwhile stays.
+void remove_in_reverse(std::vector<fs::path> paths) {
+  std::error_code ignored;
+  for (; !paths.empty(); paths.pop_back()) fs::remove(paths.back(), ignored);
+}
+
 // Making a directory is atomic, so two runs that start together get different ones.
 fs::path make_numbered_directory(std::string label, std::vector<fs::path>& made) {
   const auto unsafe = [](unsigned char c) { return c < 128 && std::isalnum(c) == 0 && c != '-'; };
@@ -71,12 +77,14 @@ RunDirectory RunDirectory::create(const fs::path& path, const Config& config) {
     make_directories(path, made);
     RunDirectory directory(path.empty() ? make_numbered_directory(config.env, made) : path);
     require_no_run(directory.path());  // One may have come and gone before the lock was taken.
-    made.push_back(directory / kLockFile);
+    for (const std::string_view name : {kLockFile, kConfigFile, kEpisodesFile, kEventsFile}) {
+      made.push_back(directory / name);
+    }
     directory.write_config(config);
+    directory.made_ = made;
     return directory;
   } catch (...) {
-    std::error_code ignored;
-    for (; !made.empty(); made.pop_back()) fs::remove(made.back(), ignored);
+    remove_in_reverse(made);
     throw;
   }
 }
@@ -89,6 +97,8 @@ RunDirectory RunDirectory::open(const fs::path& path) {
   }
   return RunDirectory(path);
 }
+
+void RunDirectory::discard() const { remove_in_reverse(made_); }
 
 bool RunDirectory::has(std::string_view name) const { return is_present(path_ / name); }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "io/file.h"
 #include "qrush/config.h"
@@ -32,11 +33,16 @@ class RunDirectory {
 
   void write_config(const Config& config) const;
 
+  /// Undoes `create`, for a run that has nothing but its settings and logs.
+  void discard() const;
+
  private:
   explicit RunDirectory(const std::filesystem::path& path);
 
   std::filesystem::path path_;
   File lock_;
+  /// What `create` made, outermost first.
+  std::vector<std::filesystem::path> made_;
 };
 
 }  // namespace qrush

@@ -41,10 +41,15 @@ Config resumed_config(const RunDirectory& directory,
 
 RunStatus train(const Config& config, const TrainOptions& options, const EnvProvider& envs) {
   validate(config);
-  // Whatever can refuse the run comes before the directory is made.
   Training training(config, envs(config));
   const auto directory = RunDirectory::create(options.directory, training.config);
-  return drive(training, directory, options.callbacks);
+  try {
+    return drive(training, directory, options.callbacks);
+  } catch (const UsageError&) {
+    // What a compressed replay will need is known only after its first frames.
+    if (!directory.has(kCheckpointFile)) directory.discard();
+    throw;
+  }
 }
 
 RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options,

@@ -175,6 +175,8 @@ TEST(Train, ARefusedRunLeavesNothingBehind) {
   huge.replay_capacity = 1'000'000'000;
   EXPECT_THAT(refusal(huge, ScriptedEnv::factory({}, {.channels = 100'000, .action_names = {"A"}})),
               HasSubstr("replay"));
+  const auto refuses_late = [](int64_t) -> double { throw UsageError("after a few steps"); };
+  EXPECT_EQ(refusal(tiny_config("", 10), games_scoring(5, refuses_late)), "after a few steps");
   const fs::path too_long = dir.path() / "a" / std::string(300, 'x');
   EXPECT_THAT(failure_of([&] { train(tiny_config("rover", 10), {too_long}); }),
               HasSubstr("cannot make the directory"));
