@@ -16,8 +16,10 @@ from pathlib import Path
 KILLS_PER_TRIAL = 4
 COMMON = ["--threads=1", "--set=learning_starts=100", "--set=num_envs=3", "--set=hidden=[16]"]
 VECTOR = ["--steps=20k", "--set=checkpoint_every=2k", "--set=eval_every=5k"]
+ATARI = ["--steps=900", "--set=checkpoint_every=100", "--set=convolutions=[[4,8,4],[4,4,2]]"]
 RUNS = [
     ["cartpole", *VECTOR],
+    ["ALE/Breakout-v5", *ATARI, "--set=replay_capacity=500", "--set=batch_size=4"],
     ["lunarlander", *VECTOR, "--set=eval_episodes=1", "--set=lander_wind=true"],
 ]
 

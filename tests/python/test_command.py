@@ -219,3 +219,10 @@ def test_a_write_that_fails_gives_a_message_and_loses_nothing():
 def test_killed_runs_resume_to_the_same_weights():
     script = ROOT / "scripts" / "kill_test.py"
     subprocess.run([sys.executable, script, "--qrush", QRUSH, "--kills", "12"], check=True)
+
+
+def test_checkpoint_fixture_holds_no_rom():
+    rom = (BUILD_DIR / "share" / "qrush" / "roms" / "breakout.bin").read_bytes()
+    checkpoint = (ROOT / "tests/fixtures/v1/breakout/checkpoint.qrush").read_bytes()
+    windows = [rom[start : start + 32] for start in range(0, len(rom) - 32, 8)]
+    assert not [window for window in windows if len(set(window)) > 8 and window in checkpoint]

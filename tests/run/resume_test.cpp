@@ -47,6 +47,36 @@ TEST(Resume, DoesNotTakeAUsersSettingsFileForARun) {
   EXPECT_THAT(failure_of<UsageError>([&] { resume(dir.path()); }), HasSubstr("no run in"));
 }
 
+TEST(Resume, IsExactForEveryAtariPreset) {
+  for (const Preset& preset : list_presets("atari")) {
+    Config config = make_config({"ALE/Breakout-v5", preset.name});
+    const Config tiny = tiny_config("breakout", 500);
+    config.steps = tiny.steps;
+    config.convolutions = tiny.convolutions;
+    config.hidden = tiny.hidden;
+    config.batch_size = tiny.batch_size;
+    config.replay_capacity = tiny.replay_capacity;
+    config.learning_starts = 200;
+    config.num_envs = 2;
+    expect_exact_resume(config, 251);
+  }
+}
+
+class ResumeAtari : public ::testing::TestWithParam<int> {};
+constexpr int kGameShards = 4;
+
+TEST_P(ResumeAtari, IsExactInMidGameWithStickyActions) {
+  const std::vector<EnvName> envs = list_envs();
+  for (size_t i = GetParam(); i < envs.size(); i += kGameShards) {
+    if (envs[i].family != "atari") continue;
+    Config config = tiny_config(envs[i].name, 70);
+    config.sticky_actions = 0.25;
+    config.max_episode_frames = 240;
+    expect_exact_resume(config, 33);
+  }
+}
+INSTANTIATE_TEST_SUITE_P(EveryGame, ResumeAtari, ::testing::Range(0, kGameShards));
+
 /// A run of 900 steps as a kill would leave it: logs ahead of a checkpoint from step 400.
 class KilledRun : public ::testing::Test {
  protected:
@@ -111,7 +141,7 @@ TEST_F(KilledRun, HasOneWriterAtATime) {
 
 // The files in tests/fixtures/vN were written by the release that introduced version N.
 TEST(Fixtures, EveryLaterBuildOpensThem) {
-  for (const char* name : {"v1/cartpole"}) {
+  for (const char* name : {"v1/cartpole", "v1/breakout"}) {
     SCOPED_TRACE(name);
     const fs::path fixture = fs::path(QRUSH_FIXTURES) / name;
     Policy policy(fixture / kLastModelFile);
