@@ -157,7 +157,7 @@ void Picture::latch_collisions(const Span& span) {
     Block present = cell_pixels(playfield, x) & uint8_t{Tia::myPFBit};
 #pragma GCC unroll 5
     for (int object = 0; object < kMovableCount; ++object) {
-      present |= object_pixels(span, object, x) & static_cast<uint8_t>(1 << object);
+      present |= object_pixels(span, object, x) & filled(1 << object);
     }
     present &= span_pixels(span, x);
     uint16_t collisions = 0;
