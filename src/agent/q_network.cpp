@@ -51,12 +51,6 @@ QNetwork::QNetwork(const Config& config, EnvSpec env_spec, ThreadPool& pool)
   }
 }
 
-void QNetwork::persist(Archive& archive) const {
-  Weights weights = device->weights();
-  persist_values(archive, weights);
-  if (archive.loading()) device->set_weights(weights);
-}
-
 Observations StateActionInputs::operator()(const EnvSpec& spec, Observations observations,
                                            std::span<const int> actions) {
   const size_t pairs_per_state = actions.empty() ? spec.action_count() : 1;

@@ -22,7 +22,7 @@ struct QNetwork {
   int actions() const { return spec.action_count(); }
   int atoms() const { return support.atoms; }
 
-  void persist(Archive& archive) const;
+  void persist(Archive& archive) const { device->persist(archive); }
 
   EnvSpec spec;
   NetworkForm form;

@@ -16,6 +16,9 @@ constexpr auto kSpinTime = std::chrono::microseconds(300);
 constexpr int kPausesPerYield = 32;
 constexpr size_t kExpectedOpenJobs = 256;
 
+thread_local const ThreadPool* pool_of_this_worker = nullptr;
+thread_local int index_of_this_worker = 0;
+
 // Held for a few instructions, far less than a mutex takes to put a thread to sleep.
 class SpinGuard {
  public:
@@ -58,7 +61,11 @@ void ThreadPool::help_until(const Condition& done) {
 ThreadPool::ThreadPool(int threads) : may_spin_(threads <= available_cores()) {
   open_jobs_.reserve(kExpectedOpenJobs);
   for (int i = 1; i < threads; ++i) {
-    workers_.emplace_back([this] { help_until([this] { return stopping_.load(); }); });
+    workers_.emplace_back([this, i] {
+      pool_of_this_worker = this;
+      index_of_this_worker = i;
+      help_until([this] { return stopping_.load(); });
+    });
   }
 }
 
@@ -66,6 +73,10 @@ ThreadPool::~ThreadPool() {
   stopping_ = true;
   wake_sleepers();
   for (std::thread& worker : workers_) worker.join();
+}
+
+int ThreadPool::thread_index() const {
+  return pool_of_this_worker == this ? index_of_this_worker : 0;
 }
 
 void ThreadPool::run(Job& job) {

@@ -21,6 +21,9 @@ class ThreadPool {
 
   int threads() const { return static_cast<int>(workers_.size()) + 1; }
 
+  /// Below `threads()`, and different for any two threads that run tasks of one `for_each`.
+  int thread_index() const;
+
   /// Calls `task(i)` for each i below `count`, and rethrows the first exception after all have
   /// ended. Task 0 runs on the calling thread, and so do all unless `worth_sharing`.
   template <class Task>

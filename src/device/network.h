@@ -59,6 +59,9 @@ class Network {
   /// device.
   virtual void move_towards(const Network& source, float tau) = 0;
 
+  /// Restore a network before its trainer.
+  virtual void persist(Archive& archive) = 0;
+
   virtual std::unique_ptr<Pass> make_pass() const = 0;
   virtual std::unique_ptr<Trainer> make_trainer(const OptimizerSettings& settings) = 0;
 };

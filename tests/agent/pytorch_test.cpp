@@ -102,8 +102,9 @@ void expect_pytorch_results(const std::string& name, bool image, Config config) 
       moved.push_back(after[tensor].values[i] - before[tensor].values[i]);
       expected.push_back(next_number());
     }
-    // Of the change alone, which is a hundredth of a weight or less.
-    EXPECT_LT(testing::relative_error(moved, expected), 1e-3) << after[tensor].name;
+    // Of the change alone, a hundredth of a weight or less. Among an image network's millions of
+    // ReLUs, rounding opens one that PyTorch had shut, and that alone makes 1e-3 of it.
+    EXPECT_LT(testing::relative_error(moved, expected), image ? 5e-3 : 2e-4) << after[tensor].name;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <deque>
 
+#include "base/memory_archive.h"
 #include "env/env_group.h"
 #include "env/registry.h"
 #include "support/dense_reference.h"
@@ -223,6 +224,55 @@ TEST(CpuNetwork, SleepingRowsFollowPlainAdam) {
     }
   }
   EXPECT_LT(relative_error(network->weights()[0].values, expected), 1e-5);
+}
+
+// Training moves units about in memory; nothing outside may notice.
+TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
+  const Architecture architecture({false, 1, {5}}, {}, {150, 70}, 3);
+  const Inputs inputs = random_observations(architecture.input, 2);
+  const std::vector<float> slopes = random_slopes(6);
+  ThreadPool pool(1);
+  const auto train = [&](Trainer& trainer, int steps, double learning_rate) {
+    for (int step = 0; step < steps; ++step) {
+      trainer.forward(inputs.pointers);
+      trainer.backward(slopes);
+      trainer.apply(learning_rate);
+    }
+  };
+  const auto network = make_cpu_network(architecture, pool);
+  const auto follower = make_cpu_network(architecture, pool);
+  const Weights initial = random_weights(architecture);
+  network->set_weights(initial);
+  follower->set_weights(initial);
+  const auto trainer = network->make_trainer({});
+  train(*trainer, 256, 0);
+  EXPECT_EQ(network->weights(), initial);
+  follower->move_towards(*network, 0.5F);
+  EXPECT_EQ(follower->weights(), initial);
+
+  // Under a constant gradient Adam's step is the learning rate, if the moments moved along too.
+  trainer->forward(inputs.pointers);
+  trainer->backward(slopes);
+  const Weights gradients = trainer->gradients();
+  trainer->apply(1e-3);
+  const Weights stepped = network->weights();
+  for (size_t tensor = 0; tensor < stepped.size(); ++tensor) {
+    for (size_t i = 0; i < stepped[tensor].values.size(); ++i) {
+      const float gradient = gradients[tensor].values[i];
+      ASSERT_NEAR(initial[tensor].values[i] - stepped[tensor].values[i],
+                  1e-3 * gradient / (std::abs(gradient) + 1e-8), 1e-5);
+    }
+  }
+
+  train(*trainer, 200, 1e-3);
+  MemoryWriter writer;
+  writer(*network, *trainer);
+  const auto restored = make_cpu_network(architecture, pool);
+  const auto restored_trainer = restored->make_trainer({});
+  MemoryReader(writer.buffer())(*restored, *restored_trainer);
+  train(*trainer, 200, 1e-3);
+  train(*restored_trainer, 200, 1e-3);
+  EXPECT_TRUE(restored->weights() == network->weights());
 }
 
 TEST(CpuNetwork, BlendsTowardsAnother) {

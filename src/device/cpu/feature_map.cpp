@@ -5,17 +5,15 @@
 namespace qrush::cpu {
 namespace {
 
-FeatureMap allocate_map(const Grid& grid, int batch, size_t key_bytes, Arena& arena) {
-  const size_t positions = static_cast<size_t>(batch) * grid.width;
+constexpr size_t kMaxLanes = 16;
+
+FeatureMap allocate_map(const Grid& grid, size_t batch, Arena& arena) {
+  const size_t positions = batch * grid.width;
   const FeatureMap map{grid, arena.take<Band>(grid.height)};
   for (Band& band : map.bands) {
     band.rows = arena.take<uint32_t>(positions);
     band.values = arena.take<float>(positions * grid.row_floats());
     band.masks = arena.take<uint64_t>(positions * grid.blocks());
-    band.keys = arena.take<uint8_t>(positions * key_bytes);
-    band.key_rows = arena.take<uint32_t>(positions);
-    band.row_keys = arena.take<uint32_t>(positions);
-    band.hash_table = arena.take<uint32_t>(hash_table_size(positions));
   }
   return map;
 }
@@ -24,17 +22,11 @@ FeatureMap allocate_map(const Grid& grid, int batch, size_t key_bytes, Arena& ar
 
 std::vector<FeatureMap> allocate_feature_maps(const NetworkLayout& layout, int batch,
                                               bool with_gradients, Arena& arena) {
-  const LayerLayout& first = layout.layers.front();
-  std::vector<FeatureMap> maps{allocate_map(first.input, batch, cell_key_bytes(first), arena)};
-  for (Band& band : maps.back().bands) {
-    band.changes = arena.take<uint8_t>(first.input.width * first.cell_width);
-  }
+  std::vector<FeatureMap> maps{allocate_map(layout.layers.front().input, batch, arena)};
   for (const LayerLayout& layer : layout.layers) {
-    maps.push_back(allocate_map(layer.output, batch, layer.taps() * sizeof(uint32_t), arena));
+    maps.push_back(allocate_map(layer.output, batch, arena));
     for (Band& band : maps.back().bands) {
       if (with_gradients) band.gradients = arena.take<float>(band.values.size());
-      band.last_user = arena.take<uint32_t>(static_cast<size_t>(batch) * layer.input.width);
-      std::ranges::fill(band.last_user, kNoUser);
       band.taps = arena.take<Tap>(layer.taps());
       for (Tap& tap : band.taps) {
         tap.products = arena.take<Product>(band.rows.size());
@@ -43,6 +35,28 @@ std::vector<FeatureMap> allocate_feature_maps(const NetworkLayout& layout, int b
     }
   }
   return maps;
+}
+
+Scratch::Scratch(const NetworkLayout& layout, int batch, bool with_gradients, Arena& arena) {
+  const LayerLayout& first = layout.layers.front();
+  const size_t positions = static_cast<size_t>(batch) * first.input.width;  // The widest map's.
+  size_t line_key_bytes = static_cast<size_t>(first.input.width) * cell_key_bytes(first);
+  size_t line_nonzeros = 0;
+  for (const LayerLayout& layer : layout.layers) {
+    const size_t width = layer.output.width;
+    line_key_bytes = std::max(line_key_bytes, width * layer.taps() * sizeof(uint32_t));
+    line_nonzeros = std::max(line_nonzeros, width * layer.output.block_channels(0));
+  }
+  keys = arena.take<uint8_t>(batch * line_key_bytes);
+  key_rows = arena.take<uint32_t>(positions);
+  row_keys = arena.take<uint32_t>(positions);
+  hash_table = arena.take<uint32_t>(hash_table_size(positions));
+  last_user = arena.take<uint32_t>(positions);
+  std::ranges::fill(last_user, kNoUser);
+  changes = arena.take<uint8_t>(static_cast<size_t>(first.input.width) * first.cell_width);
+  if (!with_gradients) return;
+  partial_sums = arena.take<float>(batch * line_nonzeros * kMaxLanes);
+  first_partial_sum = arena.take<uint32_t>(positions);
 }
 
 }  // namespace qrush::cpu

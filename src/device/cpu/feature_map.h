@@ -23,6 +23,8 @@ struct Tap {
   std::span<Product> products;
   std::span<uint32_t> next_user;
   int product_count = 0;
+
+  std::span<const Product> used_products() const { return products.first(product_count); }
 };
 
 /// One line of positions of a feature map, over a whole batch. Positions with equal contents
@@ -33,24 +35,25 @@ struct alignas(64) Band {
   std::span<uint32_t> rows;
   /// [row][channel], with Grid::row_floats channels.
   std::span<float> values;
-  /// [row][block]: a bit for each value that is not zero.
+  /// [row][block]: a bit for each value that is not zero; in the head, for each such gradient.
   std::span<uint64_t> masks;
   /// Like `values`: the loss's derivatives before the ReLU, summed over a row's positions.
   std::span<float> gradients;
   /// How the rows were computed from the layer below.
   std::span<Tap> taps;
-
-  // Working space for finding the distinct rows.
-  std::span<uint8_t> keys;
-  std::span<uint32_t> key_rows;
-  std::span<uint32_t> row_keys;
-  std::span<uint32_t> hash_table;
-  std::span<uint32_t> last_user;
-  std::span<uint8_t> changes;
 };
 
 /// The input or one layer's output, for a batch.
 struct FeatureMap {
+  /// The channels of a block that are not zero in some row of a dense layer's output.
+  uint64_t any_nonzero(int block) const {
+    const int blocks = grid.blocks();
+    uint64_t channels = 0;
+    for (int row = 0; row < bands[0].row_count; ++row)
+      channels |= bands[0].masks[row * blocks + block];
+    return channels;
+  }
+
   Grid grid;
   std::span<Band> bands;
 };
@@ -58,5 +61,24 @@ struct FeatureMap {
 /// The input and then each layer's output, with room for `batch` observations.
 std::vector<FeatureMap> allocate_feature_maps(const NetworkLayout& layout, int batch,
                                               bool with_gradients, Arena& arena);
+
+/// One thread's working space, which serves band after band and so stays in its cache.
+struct Scratch {
+  Scratch(const NetworkLayout& layout, int batch, bool with_gradients, Arena& arena);
+
+  /// What makes two positions equal: a cell's pixels, or the input rows in a window.
+  std::span<uint8_t> keys;
+  std::span<uint32_t> key_rows;
+  /// The first key of each row.
+  std::span<uint32_t> row_keys;
+  std::span<uint32_t> hash_table;
+  /// For each input row; all kNoUser between uses.
+  std::span<uint32_t> last_user;
+  /// For each column of pixels.
+  std::span<uint8_t> changes;
+  /// A vector for each non-zero of a band, all zero between uses, and where each row's begin.
+  std::span<float> partial_sums;
+  std::span<uint32_t> first_partial_sum;
+};
 
 }  // namespace qrush::cpu

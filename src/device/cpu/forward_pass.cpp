@@ -11,13 +11,7 @@ std::span<const float> ForwardPass::forward(Observations observations) {
   const size_t output_count = layout.architecture.output_count();
   batch_ = static_cast<int>(observations.size()) / layout.architecture.input.frames;
   if (batch_ == 0) return {};
-  if (batch_ > capacity_) {
-    capacity_ = 0;
-    arena_ = Arena();
-    maps_ = allocate_feature_maps(layout, batch_, with_gradients_, arena_);
-    outputs_ = arena_.take<float>(batch_ * output_count);
-    capacity_ = batch_;
-  }
+  if (batch_ > capacity_) reserve(batch_);
 
   layout.architecture.input.pixels ? load_pixels(observations) : load_floats(observations);
   for (size_t i = 0; i < layout.layers.size(); ++i) run_layer(layer(i));
@@ -31,13 +25,25 @@ std::span<const float> ForwardPass::forward(Observations observations) {
   return outputs_.first(batch_ * output_count);
 }
 
+void ForwardPass::reserve(int batch) {
+  capacity_ = 0;
+  arena_ = Arena();
+  maps_ = allocate_feature_maps(engine_.layout, batch, with_gradients_, arena_);
+  outputs_ = arena_.take<float>(static_cast<size_t>(batch) * maps_.back().grid.channels);
+  scratches_.clear();
+  for (int thread = 0; thread < engine_.pool.threads(); ++thread) {
+    scratches_.emplace_back(engine_.layout, batch, with_gradients_, arena_);
+  }
+  capacity_ = batch;
+}
+
 void ForwardPass::load_pixels(Observations observations) {
   const LayerLayout& first = engine_.layout.layers.front();
   engine_.for_each(first.input.height, first.worth_sharing(batch_), [&](int y) {
     Band& band = maps_.front().bands[y];
-    share_cells(engine_.layout.architecture.input, first, observations, y, band);
-    engine_.kernels.load_cells(first, band);
-    engine_.kernels.mask_nonzeros(first.input, band);
+    share_cells(engine_.layout.architecture.input, first, observations, y, band, scratch());
+    engine_.kernels.load_cells(first, scratch(), band);
+    engine_.kernels.mask_nonzeros(first.input, band.values.data(), band);
   });
 }
 
@@ -55,14 +61,14 @@ void ForwardPass::load_floats(Observations observations) {
     }
   }
   const FlushDenormals flush;
-  engine_.kernels.mask_nonzeros(grid, band);
+  engine_.kernels.mask_nonzeros(grid, band.values.data(), band);
 }
 
 void ForwardPass::run_layer(const LayerView& layer) {
   const LayerLayout& layout = layer.layout;
   const bool shared = layout.worth_sharing(batch_);
   const auto share = [&](int y) {
-    share_windows(layout, layer.input, batch_, y, layer.output.bands[y]);
+    share_windows(layout, layer.input, batch_, y, layer.output.bands[y], scratch());
   };
   const auto compute = [&](int y, int block) {
     engine_.kernels.forward(layer, engine_.parameters.data(), y, block);

@@ -2,28 +2,10 @@
 
 #include <vector>
 
-#include "base/flush_denormals.h"
-#include "device/cpu/kernels.h"
+#include "device/cpu/engine.h"
 #include "device/network.h"
 
 namespace qrush::cpu {
-
-/// What a network and all of its passes share.
-struct Engine {
-  /// ThreadPool::for_each, in the floating-point mode of the kernels.
-  template <class Task>
-  void for_each(int count, bool worth_sharing, const Task& task) const {
-    pool.for_each(count, worth_sharing, [&](int i) {
-      const FlushDenormals flush;
-      task(i);
-    });
-  }
-
-  NetworkLayout layout;
-  const Kernels& kernels;
-  ThreadPool& pool;
-  std::span<float> parameters;
-};
 
 class ForwardPass final : public Pass {
  public:
@@ -37,8 +19,11 @@ class ForwardPass final : public Pass {
   LayerView layer(size_t index) const {
     return {engine_.layout.layers[index], maps_[index], maps_[index + 1]};
   }
+  /// The calling thread's.
+  const Scratch& scratch() const { return scratches_[engine_.pool.thread_index()]; }
 
  private:
+  void reserve(int batch);
   void load_pixels(Observations observations);
   void load_floats(Observations observations);
   void run_layer(const LayerView& layer);
@@ -49,6 +34,7 @@ class ForwardPass final : public Pass {
   int capacity_ = 0;
   int batch_ = 0;
   std::vector<FeatureMap> maps_;
+  std::vector<Scratch> scratches_;
   std::span<float> outputs_;
 };
 

@@ -41,17 +41,18 @@ constexpr uint32_t kMaxIdleSteps = 1 << 20;
 /// All of the engine's arithmetic, compiled for each instruction set. `parameters` is the packed
 /// array of the whole network.
 struct Kernels {
-  /// Fills the values and masks of a band from the cells that share_cells left in its keys.
-  void (*load_cells)(const LayerLayout& first, Band& band);
+  /// Fills the values and masks of a band from the cells that share_cells left in `scratch`.
+  void (*load_cells)(const LayerLayout& first, const Scratch& scratch, Band& band);
 
-  /// Fills the masks of a band from its values.
-  void (*mask_nonzeros)(const Grid& grid, Band& band);
+  /// Fills the masks of a band from `rows`, its values or gradients.
+  void (*mask_nonzeros)(const Grid& grid, const float* rows, Band& band);
 
   /// Computes one block of the values and masks of output band `y`.
   void (*forward)(const LayerView& layer, const float* parameters, int y, int output_block);
 
   /// Computes one block of the gradients of input band `y`, where its ReLUs were open.
-  void (*input_gradient)(const LayerView& layer, const float* parameters, int y, int input_block);
+  void (*input_gradient)(const LayerView& layer, const float* parameters, int y, int input_block,
+                         const Scratch& scratch);
 
   /// Writes the rows of a tile's gradient that met a non-zero input, and returns their mask.
   uint64_t (*weight_gradient)(const LayerView& layer, TileIndex tile, float* gradient);
@@ -64,6 +65,9 @@ struct Kernels {
   /// Steps `rows` by `scale * gradient`, which is zero outside `row_mask`.
   void (*optimize)(const AdamStep& step, const float* gradient, uint64_t row_mask, float scale,
                    const ParameterRows& rows);
+
+  /// Brings the moments of sleeping rows up to date, and counts all rows as just used.
+  void (*wake)(const ParameterRows& rows);
 
   /// target += tau * (source - target)
   void (*blend)(const float* source, float tau, size_t count, float* target);

@@ -45,15 +45,21 @@ std::vector<int> matrix_rows(const Layer& layer, const LayerLayout& layout) {
 
 // Calls `visit(value in the tensor, index among the packed floats)` for each parameter of a layer.
 template <class TensorType, class Visit>
-void for_each_parameter(const Layer& layer, const LayerLayout& layout, TensorType& weight,
+void for_each_parameter(const NetworkLayout& network, size_t layer, TensorType& weight,
                         TensorType& bias, const Visit& visit) {
-  const std::vector<int> rows = matrix_rows(layer, layout);
+  const LayerLayout& layout = network.layers[layer];
+  std::vector<int> rows = matrix_rows(network.architecture.layers[layer], layout);
+  if (layer > 0) {
+    for (int place = 0; const int unit : network.units[layer - 1]) rows[unit] = place++;
+  }
+  const std::vector<int>& units = network.units[layer];
   for (int block = 0; block < layout.output.blocks(); ++block) {
     for (size_t k = 0; k <= rows.size(); ++k) {
       const bool is_bias = k == rows.size();
       const size_t first = layout.float_index(block, is_bias ? layout.bias_row() : rows[k]);
       for (int column = 0; column < layout.output.block_channels(block); ++column) {
-        const size_t unit = block * kBlock + column;
+        const size_t place = block * kBlock + column;
+        const size_t unit = units.empty() ? place : units[place];
         visit(is_bias ? bias.values[unit] : weight.values[unit * rows.size() + k], first + column);
       }
     }
@@ -72,13 +78,15 @@ NetworkLayout::NetworkLayout(const Architecture& source) : architecture(source) 
         round_up(layout.float_index(last_block, layout.bias_row() + 1), kFloatsPerCacheLine);
     row_count = layout.row_index(last_block, layout.bias_row() + 1);
     layers.push_back(layout);
+    units.emplace_back(layer.dense && layer.relu && last_block > 0 ? layer.output.channels : 0);
+    std::iota(units.back().begin(), units.back().end(), 0);
   }
 }
 
 void NetworkLayout::pack(const Weights& weights, std::span<float> packed) const {
   for (size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = architecture.layers[i];
-    for_each_parameter(layer, layers[i], find_tensor(weights, layer.name + ".weight"),
+    for_each_parameter(*this, i, find_tensor(weights, layer.name + ".weight"),
                        find_tensor(weights, layer.name + ".bias"),
                        [&](float value, size_t index) { packed[index] = value; });
   }
@@ -87,7 +95,7 @@ void NetworkLayout::pack(const Weights& weights, std::span<float> packed) const 
 Weights NetworkLayout::unpack(std::span<const float> packed) const {
   Weights weights = architecture.zero_weights();
   for (size_t i = 0; i < layers.size(); ++i) {
-    for_each_parameter(architecture.layers[i], layers[i], weights[2 * i], weights[2 * i + 1],
+    for_each_parameter(*this, i, weights[2 * i], weights[2 * i + 1],
                        [&](float& value, size_t index) { value = packed[index]; });
   }
   return weights;

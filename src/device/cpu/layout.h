@@ -78,6 +78,8 @@ struct NetworkLayout {
 
   Architecture architecture;
   std::vector<LayerLayout> layers;
+  /// For each hidden dense layer of several blocks, the unit at each place; else empty.
+  std::vector<std::vector<int>> units;
   size_t float_count = 0;
   size_t row_count = 0;
 };

@@ -11,10 +11,7 @@ constexpr size_t kFloatsPerCopyTask = 1 << 17;
 
 class CpuNetwork final : public Network {
  public:
-  CpuNetwork(const Architecture& architecture, ThreadPool& pool)
-      : engine_{NetworkLayout(architecture), best_kernels(), pool, {}} {
-    engine_.parameters = arena_.take<float>(engine_.layout.float_count);
-  }
+  CpuNetwork(const Architecture& architecture, ThreadPool& pool) : engine_(architecture, pool) {}
 
   Weights weights() const override { return engine_.layout.unpack(engine_.parameters); }
 
@@ -24,7 +21,9 @@ class CpuNetwork final : public Network {
   }
 
   void move_towards(const Network& source, float tau) override {
-    const std::span<const float> from = dynamic_cast<const CpuNetwork&>(source).engine_.parameters;
+    const Engine& other = dynamic_cast<const CpuNetwork&>(source).engine_;
+    engine_.match_order(other);
+    const std::span<const float> from = other.parameters;
     const auto tasks = static_cast<int>(divide_up(from.size(), kFloatsPerCopyTask));
     engine_.for_each(tasks, true, [&](int task) {
       const size_t first = task * kFloatsPerCopyTask;
@@ -37,6 +36,18 @@ class CpuNetwork final : public Network {
     });
   }
 
+  void persist(Archive& archive) override {
+    Weights tensors = weights();
+    persist_values(archive, tensors);
+    // The order of the units is the order of the next layer's sums, and so decides their last bits.
+    for (std::vector<int>& units : engine_.layout.units) {
+      const std::vector<int> known = units;
+      archive(units);
+      Archive::require(std::ranges::is_permutation(units, known), "order of units");
+    }
+    if (archive.loading()) set_weights(tensors);
+  }
+
   std::unique_ptr<Pass> make_pass() const override {
     return std::make_unique<ForwardPass>(engine_, false);
   }
@@ -46,7 +57,6 @@ class CpuNetwork final : public Network {
   }
 
  private:
-  Arena arena_;
   Engine engine_;
 };
 

@@ -9,7 +9,9 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
+#include <utility>
 
 #include "device/cpu/feature_map.h"
 
@@ -81,15 +83,16 @@ struct Row {
     }
   }
 
-  HWY_INLINE void add_scaled(float scale, const float* other) {
+  HWY_INLINE void add_scaled(float scale, const Row& other) {
     const auto scales = hn::Set(Tag(), scale);
-    other = opaque(other);
-    for (int i = 0; i < kVectors; ++i) vectors[i] = hn::MulAdd(scales, part(other, i), vectors[i]);
+    for (int i = 0; i < kVectors; ++i)
+      vectors[i] = hn::MulAdd(scales, other.vectors[i], vectors[i]);
   }
 
-  HWY_INLINE float dot(const float* other) const {
+  /// Adds the dot product with `other` to `partial`, spread over its first kLanes floats.
+  HWY_INLINE void add_partial_dot(const float* other, float* partial) const {
     other = opaque(other);
-    auto sum = hn::Mul(vectors[0], part(other, 0));
+    auto sum = hn::MulAdd(vectors[0], part(other, 0), part(partial, 0));
     if constexpr (kVectors > 1) {
       auto odd = hn::Mul(vectors[1], part(other, 1));
       for (int i = 2; i < kVectors; i += 2) {
@@ -98,7 +101,7 @@ struct Row {
       }
       sum = hn::Add(sum, odd);
     }
-    return hn::GetLane(hn::SumOfLanes(Tag(), sum));
+    hn::StoreU(sum, Tag(), partial);
   }
 
   /// Lets NaN through, so that a diverged network shows in the loss.
@@ -138,6 +141,11 @@ HWY_INLINE auto run_for_width(int width, Arguments&&... arguments) {
   return Kernel<8>::run(arguments...);
 }
 
+template <int kWidth>
+HWY_INLINE void prefetch_row(const float* row) {
+  for (int i = 0; i < kWidth; i += 16) __builtin_prefetch(row + i, 0, 3);
+}
+
 HWY_INLINE size_t pop_lowest_bit(uint64_t& mask) {
   const size_t index = hwy::Num0BitsBelowLS1Bit_Nonzero64(mask);
   mask &= mask - 1;
@@ -155,8 +163,8 @@ HWY_INLINE Row<kWidth> weighted_sum(uint64_t mask, const float* matrix, const Sc
     for (size_t pairs = hwy::PopCount(mask) / 2; pairs > 0; --pairs) {
       const size_t i = pop_lowest_bit(mask);
       const size_t j = pop_lowest_bit(mask);
-      sum.add_scaled(scale(i), matrix + i * kWidth);
-      second.add_scaled(scale(j), matrix + j * kWidth);
+      sum.add_scaled(scale(i), Row<kWidth>::load(opaque(matrix + i * kWidth)));
+      second.add_scaled(scale(j), Row<kWidth>::load(opaque(matrix + j * kWidth)));
     }
     for (int i = 0; i < Row<kWidth>::kVectors; ++i) {
       sum.vectors[i] = hn::Add(sum.vectors[i], second.vectors[i]);
@@ -164,9 +172,29 @@ HWY_INLINE Row<kWidth> weighted_sum(uint64_t mask, const float* matrix, const Sc
   }
   while (mask != 0) {
     const size_t i = pop_lowest_bit(mask);
-    sum.add_scaled(scale(i), matrix + i * kWidth);
+    sum.add_scaled(scale(i), Row<kWidth>::load(opaque(matrix + i * kWidth)));
   }
   return sum;
+}
+
+/// A narrow row loads more than it multiplies. Where few scales are zero it pays to take two sums
+/// at once over every row of the matrix, so that each load serves both.
+template <int kWidth>
+constexpr bool kPairsPay = Row<kWidth>::kVectors <= 4;
+constexpr size_t kMinNonzerosForPairs = 52;
+
+template <int kWidth, class Scales>
+HWY_INLINE std::array<Row<kWidth>, 2> two_full_sums(size_t rows, const float* matrix,
+                                                    const Scales& scales) {
+  std::array sums{Row<kWidth>::zero(), Row<kWidth>::zero()};
+  for (size_t i = 0; i < rows; ++i) {
+    const auto row = Row<kWidth>::load(matrix + i * kWidth);
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // Or GCC loads the row once for each sum.
+    const auto [first, second] = scales(i);
+    sums[0].add_scaled(first, row);
+    sums[1].add_scaled(second, row);
+  }
+  return sums;
 }
 
 /// Transposes a square of 64 by 64 bits, by swapping ever smaller off-diagonal squares.

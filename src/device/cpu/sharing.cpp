@@ -1,8 +1,5 @@
 #include "device/cpu/sharing.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -19,158 +16,223 @@ Word load_word(const uint8_t* bytes) {
   return word;
 }
 
-template <class Size>
-bool keys_equal(const uint8_t* a, const uint8_t* b, Size key_bytes) {
-  uint64_t difference = 0;
+// Calls `visit(Word(), offset)` for words that cover `bytes` bytes.
+template <class Size, class Visit>
+void for_each_word(Size bytes, const Visit& visit) {
   int at = 0;
-  for (; at + 8 <= key_bytes; at += 8) {
-    difference |= load_word<uint64_t>(a + at) ^ load_word<uint64_t>(b + at);
-  }
-  if (at < key_bytes) difference |= load_word<uint32_t>(a + at) ^ load_word<uint32_t>(b + at);
-  return difference == 0;
+  for (; at + 8 <= bytes; at += 8) visit(uint64_t(), at);
+  for (; at + 4 <= bytes; at += 4) visit(uint32_t(), at);
+  for (; at < bytes; ++at) visit(uint8_t(), at);
 }
 
-// Numbers the distinct ones among the first `count` keys of `band`: `key_rows[key]` becomes each
-// key's row, and `band.row_keys[row]` the first key of each row.
-void number_keys(Band& band, uint32_t count, int key_size, uint32_t* key_rows) {
-  with_common_size<16, 36, 64>(key_size, [&](auto key_bytes) {
-    const uint8_t* keys = band.keys.data();
-    const auto key = [&](size_t index) { return keys + index * key_bytes; };
-    uint32_t* table = band.hash_table.data();
-    uint32_t* row_keys = band.row_keys.data();
-    const size_t bucket_mask = hash_table_size(count) - 1;
+// One multiplication per word; with a general-purpose hash, hashing took longer than comparing.
+template <class Size>
+uint64_t hash_key(const uint8_t* key, Size key_bytes) {
+  uint64_t hash = 0;
+  for_each_word(key_bytes, [&]<class Word>(Word, int at) {
+    hash = (std::rotl(hash, 23) + load_word<Word>(key + at)) * 0x9E3779B97F4A7C15;
+  });
+  return hash;
+}
+
+template <class Size>
+bool keys_differ(const uint8_t* a, const uint8_t* b, Size key_bytes) {
+  uint64_t difference = 0;
+  for_each_word(key_bytes, [&]<class Word>(Word, int at) {
+    difference |= load_word<Word>(a + at) ^ load_word<Word>(b + at);
+  });
+  return difference != 0;
+}
+
+// Numbers the distinct ones among the first `count` keys, and returns how many there are.
+// `key_rows[key]` becomes each key's number, and `scratch.row_keys` the inverse.
+int number_keys(const Scratch& scratch, uint32_t count, int key_size, uint32_t* key_rows) {
+  uint32_t row_count = 0;
+  with_common_size<16, 36, 64>(key_size, [&, count, key_rows](auto key_bytes) {
+    const uint8_t* keys = scratch.keys.data();
+    const auto key = [=](size_t index) { return keys + index * key_bytes; };
+    uint32_t* table = scratch.hash_table.data();
+    uint32_t* row_keys = scratch.row_keys.data();
+    const int shift = 64 - std::countr_zero(hash_table_size(count));
     // First each key's latest predecessor in its bucket. The table needs no clearing: an entry
-    // left from another batch cannot name an equal earlier key, which would have replaced it.
+    // left from other keys cannot name an equal earlier key, which would have replaced it.
     for (uint32_t i = 0; i < count; ++i) {
-      uint32_t& bucket = table[XXH3_64bits(key(i), key_bytes) & bucket_mask];
-      key_rows[i] = std::min(bucket, i);
-      bucket = i;
+      key_rows[i] = std::exchange(table[hash_key(key(i), key_bytes) >> shift], i);
     }
+    for (uint32_t i = 0; i < count; ++i) key_rows[i] = std::min(key_rows[i], i);
     uint32_t rows = 0;
     for (uint32_t i = 0; i < count; ++i) {
       const uint32_t earlier = key_rows[i];
-      const uint32_t is_new = (earlier == i) | !keys_equal(key(i), key(earlier), key_bytes);
+      const uint32_t is_new = (earlier == i) | keys_differ(key(i), key(earlier), key_bytes);
       const uint32_t known_row = key_rows[earlier];
       key_rows[i] = known_row + is_new * (rows - known_row);
       row_keys[rows] = i;
       rows += is_new;
     }
-    band.row_count = static_cast<int>(rows);
+    row_count = rows;
   });
+  return static_cast<int>(row_count);
 }
 
-// changes[x] |= a[x] ^ b[x] over `lines` consecutive lines of `width` bytes.
-template <class Lines>
-void mark_changes(const uint8_t* a, const uint8_t* b, Lines lines, int line_bytes, int width,
-                  uint8_t* __restrict changes) {
-  for (int x = 0; x < width; ++x) {
-    uint8_t change = changes[x];
-    for (int line = 0; line < lines; ++line) {
-      change |= a[line * line_bytes + x] ^ b[line * line_bytes + x];
-    }
-    changes[x] = change;
-  }
-}
-
-void link_tap(const uint32_t* inputs, int taps, Band& band, Tap& tap) {
-  uint32_t* last_user = band.last_user.data();
+void link_tap(const uint32_t* inputs, size_t taps, uint32_t rows, const Scratch& scratch,
+              Tap& tap) {
+  uint32_t* last_user = scratch.last_user.data();
   uint32_t* next_user = tap.next_user.data();
   Product* products = tap.products.data();
-  const uint32_t* row_keys = band.row_keys.data();
-  const auto rows = static_cast<uint32_t>(band.row_count);
-  int count = 0;
+  const uint32_t* row_keys = scratch.row_keys.data();
+  size_t count = 0;
   for (uint32_t row = 0; row < rows; ++row) {
-    const uint32_t input_row = inputs[static_cast<size_t>(row_keys[row]) * taps];
+    const uint32_t input_row = inputs[row_keys[row] * taps];
     const uint32_t earlier = std::exchange(last_user[input_row], row);
     next_user[row] = earlier;
     products[count].input_row = input_row;
     count += earlier == kNoUser ? 1 : 0;
   }
-  for (int i = 0; i < count; ++i) {
+  for (size_t i = 0; i < count; ++i) {
     products[i].first_user = std::exchange(last_user[products[i].input_row], kNoUser);
   }
-  tap.product_count = count;
+  tap.product_count = static_cast<int>(count);
+}
+
+// One line of cells, in every plane of every frame of a batch.
+template <class Size>
+struct CellLine {
+  // Calls `visit(frame, offset of the line's top left corner)` for each plane of an observation.
+  template <class Visit>
+  void for_each_plane(int observation, const Visit& visit) const {
+    for (int frame = 0; frame < input.frames; ++frame) {
+      for (int plane = 0; plane < input.frame.channels; ++plane) {
+        const size_t line = plane * input.frame.height + y * cell_height;
+        visit(&frames[observation * input.frames + frame], line * input.frame.width);
+      }
+    }
+  }
+
+  void prefetch(int observation) const {
+    for_each_plane(observation, [&](const uint8_t* const* frame, size_t top) {
+      const size_t bytes = static_cast<size_t>(cell_height) * input.frame.width;
+      for (size_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(*frame + top + at);
+    });
+  }
+
+  // Sets a byte for each column of pixels that differs from the previous observation's.
+  void mark_changes(int observation, uint8_t* changes) const {
+    using Chunk [[gnu::vector_size(16)]] = uint8_t;
+    const int width = cells * cell_width;
+    const size_t line_bytes = input.frame.width;
+    const auto mark = [&]<class Word>(Word change, int x) {
+      for_each_plane(observation, [&](const uint8_t* const* frame, size_t top) {
+        const uint8_t* now = frame[0] + top + x;
+        const uint8_t* before = frame[-input.frames] + top + x;
+        for (int line = 0; line < cell_height; ++line) {
+          change |= load_word<Word>(now + line * line_bytes) ^
+                    load_word<Word>(before + line * line_bytes);
+        }
+      });
+      std::memcpy(changes + x, &change, sizeof(change));
+    };
+    if (width < static_cast<int>(sizeof(Chunk))) return for_each_word(width, mark);
+    for (int x = 0; x < width; x += sizeof(Chunk)) {
+      mark(Chunk(), std::min<int>(x, width - sizeof(Chunk)));
+    }
+  }
+
+  void copy_cells(int observation, std::span<const uint32_t> chosen, uint8_t* keys) const {
+    const size_t line_bytes = input.frame.width;
+    const size_t stride = key_bytes;
+    for_each_plane(observation, [&](const uint8_t* const* frame, size_t top) {
+      const uint8_t* corner = *frame + top;
+      uint8_t* key = std::exchange(keys, keys + cell_height * cell_width);
+      for (const size_t x : chosen) {
+        for (int line = 0; line < cell_height; ++line) {
+          std::memcpy(key + line * cell_width, corner + line * line_bytes + x * cell_width,
+                      cell_width);
+        }
+        key += stride;
+      }
+    });
+  }
+
+  Input input;
+  Observations frames;
+  int y;
+  int cells;
+  int key_bytes;
+  Size cell_height;
+  Size cell_width;
+};
+
+// Makes a key of each cell that differs from the previous observation's, writes each position's
+// key to `position_keys`, and returns the number of keys.
+template <class Size>
+uint32_t collect_cells(const CellLine<Size> line, const Scratch& scratch, uint32_t* position_keys) {
+  constexpr int kPrefetchDistance = 2;
+  const int batch = static_cast<int>(line.frames.size()) / line.input.frames;
+  uint8_t* changes = scratch.changes.data();
+  uint32_t* changed_cells = scratch.key_rows.data();
+  uint32_t key_count = 0;
+  for (int observation = 0; observation < batch; ++observation, position_keys += line.cells) {
+    if (observation + kPrefetchDistance < batch) line.prefetch(observation + kPrefetchDistance);
+    if (observation == 0) {
+      std::ranges::fill(scratch.changes, 1);
+    } else {
+      line.mark_changes(observation, changes);
+      std::copy_n(position_keys - line.cells, line.cells, position_keys);
+    }
+    size_t changed = 0;
+    for (int x = 0; x < line.cells; ++x) {
+      uint64_t change = 0;
+      for_each_word(line.cell_width, [&]<class Word>(Word, int at) {
+        change |= load_word<Word>(changes + x * line.cell_width + at);
+      });
+      changed_cells[changed] = x;
+      changed += change != 0 ? 1 : 0;
+    }
+    if (changed == 0) continue;
+    uint8_t* keys = &scratch.keys[static_cast<size_t>(key_count) * line.key_bytes];
+    // A key may be longer than its cell, and the space has held other keys.
+    for (size_t i = 1; i <= changed; ++i) std::memset(keys + i * line.key_bytes - 8, 0, 8);
+    line.copy_cells(observation, {changed_cells, changed}, keys);
+    for (size_t i = 0; i < changed; ++i) position_keys[changed_cells[i]] = key_count++;
+  }
+  return key_count;
 }
 
 }  // namespace
 
 void share_cells(const Input& input, const LayerLayout& first, Observations observations, int y,
-                 Band& band) {
-  const int batch = static_cast<int>(observations.size()) / input.frames;
-  const int cells = first.input.width;
-  const int line_bytes = input.frame.width;
-  const size_t plane_bytes = static_cast<size_t>(input.frame.height) * line_bytes;
-  const size_t top = static_cast<size_t>(y) * first.cell_height * line_bytes;
+                 Band& band, const Scratch& scratch) {
   const int key_bytes = cell_key_bytes(first);
-  uint8_t* changes = band.changes.data();
-  uint32_t* rows = band.rows.data();
-  uint32_t* changed_cells = band.key_rows.data();
-
-  // Only a cell that differs from the previous observation's gets a key of its own. Until the keys
-  // are numbered, `rows` holds each position's key.
-  uint32_t key_count = 0;
-  const auto collect_keys = [&](auto cell_height, auto cell_width) {
-    for (int observation = 0; observation < batch; ++observation, rows += cells) {
-      const uint8_t* const* frames = &observations[observation * input.frames];
-      const auto for_each_plane = [&](const auto& visit) {
-        for (int frame = 0; frame < input.frames; ++frame) {
-          for (int plane = 0; plane < input.frame.channels; ++plane) {
-            visit(frame, plane * plane_bytes + top);
-          }
-        }
-      };
-      std::memset(changes, observation == 0 ? 1 : 0, band.changes.size());
-      if (observation > 0) {
-        std::copy_n(rows - cells, cells, rows);
-        for_each_plane([&](int frame, size_t offset) {
-          mark_changes(frames[frame] + offset, frames[frame - input.frames] + offset, cell_height,
-                       line_bytes, cells * cell_width, changes);
-        });
-      }
-      int changed = 0;
-      for (int x = 0; x < cells; ++x) {
-        uint8_t change = 0;
-        for (int i = 0; i < cell_width; ++i) change |= changes[x * cell_width + i];
-        changed_cells[changed] = x;
-        changed += change != 0 ? 1 : 0;
-      }
-      uint8_t* keys = band.keys.data() + static_cast<size_t>(key_count) * key_bytes;
-      for_each_plane([&](int frame, size_t offset) {
-        for (int i = 0; i < changed; ++i) {
-          const uint8_t* pixels = frames[frame] + offset + changed_cells[i] * cell_width;
-          for (int line = 0; line < cell_height; ++line) {
-            std::memcpy(keys + i * key_bytes + line * cell_width, pixels + line * line_bytes,
-                        cell_width);
-          }
-        }
-        keys += cell_height * cell_width;
-      });
-      for (int i = 0; i < changed; ++i) rows[changed_cells[i]] = key_count++;
-    }
+  const auto collect = [&]<class Size>(Size height, Size width) {
+    const CellLine<Size> line{input, observations, y, first.input.width, key_bytes, height, width};
+    return collect_cells(line, scratch, band.rows.data());
   };
-  if (first.cell_height == first.cell_width) {
-    with_common_size<4>(first.cell_width, [&](auto size) { collect_keys(size, size); });
-  } else {
-    collect_keys(first.cell_height, first.cell_width);
-  }
+  constexpr std::integral_constant<int, 4> kCommonSize;
+  const uint32_t key_count = first.cell_height == kCommonSize && first.cell_width == kCommonSize
+                                 ? collect(kCommonSize, kCommonSize)
+                                 : collect(first.cell_height, first.cell_width);
 
-  number_keys(band, key_count, key_bytes, band.key_rows.data());
-  for (uint32_t& row : band.rows.first(batch * cells)) row = band.key_rows[row];
+  uint32_t* key_rows = scratch.key_rows.data();
+  band.row_count = number_keys(scratch, key_count, key_bytes, key_rows);
+  const size_t positions = observations.size() / input.frames * first.input.width;
+  for (uint32_t& row : band.rows.first(positions)) row = key_rows[row];
 }
 
-void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch, int y,
-                   Band& band) {
+void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch, int y, Band& band,
+                   const Scratch& scratch) {
   const int taps = layer.taps();
   const int positions = batch * layer.output.width;
-  auto* windows = reinterpret_cast<uint32_t*>(band.keys.data());
+  auto* windows = reinterpret_cast<uint32_t*>(scratch.keys.data());
   with_common_size<1, 2, 3, 4>(layer.kernel_width, [&](auto kernel_width) {
-    const int width = layer.output.width;
-    const int stride = layer.stride;
+    const size_t width = layer.output.width;
+    const size_t input_width = input.grid.width;
+    const size_t stride = layer.stride;
+    const size_t window_size = taps;
     for (int line = 0; line < layer.kernel_height; ++line) {
       const uint32_t* below = input.bands[y * stride + line].rows.data();
       uint32_t* window = windows + line * kernel_width;
-      for (int observation = 0; observation < batch; ++observation, below += input.grid.width) {
-        for (int x = 0; x < width; ++x, window += taps) {
+      for (int left = batch; left > 0; --left, below += input_width) {
+        for (size_t x = 0; x < width; ++x, window += window_size) {
           std::memcpy(window, below + x * stride, kernel_width * sizeof(uint32_t));
         }
       }
@@ -180,11 +242,14 @@ void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch,
   if (layer.dense) {  // Whole observations seldom repeat.
     band.row_count = positions;
     std::iota(band.rows.begin(), band.rows.begin() + positions, 0);
-    std::iota(band.row_keys.begin(), band.row_keys.begin() + positions, 0);
+    std::iota(scratch.row_keys.begin(), scratch.row_keys.begin() + positions, 0);
   } else {
-    number_keys(band, positions, taps * static_cast<int>(sizeof(uint32_t)), band.rows.data());
+    const int key_bytes = taps * static_cast<int>(sizeof(uint32_t));
+    band.row_count = number_keys(scratch, positions, key_bytes, band.rows.data());
   }
-  for (int tap = 0; tap < taps; ++tap) link_tap(windows + tap, taps, band, band.taps[tap]);
+  for (int tap = 0; tap < taps; ++tap) {
+    link_tap(windows + tap, taps, band.row_count, scratch, band.taps[tap]);
+  }
 }
 
 }  // namespace qrush::cpu

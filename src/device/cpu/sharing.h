@@ -18,11 +18,12 @@ inline size_t hash_table_size(size_t keys) { return std::bit_ceil(keys) * 4; }
 inline int cell_key_bytes(const LayerLayout& first) { return round_up(first.input.channels, 8); }
 
 /// Gives each distinct cell of pixels in line `y` a row of `band`. The pixels of a row are then
-/// key number `row_keys[row]`.
+/// the key that `scratch.row_keys` names.
 void share_cells(const Input& input, const LayerLayout& first, Observations observations, int y,
-                 Band& band);
+                 Band& band, const Scratch& scratch);
 
 /// Gives each distinct window of input rows in line `y` a row of `band`, and fills its taps.
-void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch, int y, Band& band);
+void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch, int y, Band& band,
+                   const Scratch& scratch);
 
 }  // namespace qrush::cpu

@@ -10,9 +10,17 @@ namespace {
 // Enough work to repay taking a task, and enough tasks for many cores.
 constexpr int kOptimizerTasks = 64;
 
+// Reordering wakes every row, so it is rare once the first units have died.
+bool reordering_is_due(int64_t step) {
+  constexpr int64_t kFirstStep = 256;
+  constexpr int64_t kPeriodSteps = 4096;
+  return step % kPeriodSteps == 0 ||
+         (step >= kFirstStep && std::has_single_bit(static_cast<uint64_t>(step)));
+}
+
 }  // namespace
 
-CpuTrainer::CpuTrainer(const Engine& engine, const OptimizerSettings& settings)
+CpuTrainer::CpuTrainer(Engine& engine, const OptimizerSettings& settings)
     : engine_(engine),
       settings_(settings),
       pass_(engine, true),
@@ -20,6 +28,7 @@ CpuTrainer::CpuTrainer(const Engine& engine, const OptimizerSettings& settings)
       means_(arena_.take<float>(engine.layout.float_count)),
       squares_(arena_.take<float>(engine.layout.float_count)),
       idle_steps_(arena_.take<uint32_t>(engine.layout.row_count)),
+      activity_(engine.layout),
       squared_norms_(2 * engine.layout.layers.size()),
       clip_factors_(squared_norms_.size(), 1) {
   for (size_t layer = 0; layer < engine.layout.layers.size(); ++layer) {
@@ -65,6 +74,7 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
     std::copy_n(&output_gradients[row * outputs], outputs,
                 &head.bands[0].gradients[row * row_floats]);
   }
+  engine_.kernels.mask_nonzeros(head.grid, head.bands[0].gradients.data(), head.bands[0]);
 
   for (size_t index = last; index > 0; --index) {
     const LayerView layer = pass_.layer(index);
@@ -72,7 +82,8 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
     engine_.for_each(layer.layout.input.height * blocks, layer.layout.worth_sharing(pass_.batch()),
                      [&](int task) {
                        engine_.kernels.input_gradient(layer, engine_.parameters.data(),
-                                                      task / blocks, task % blocks);
+                                                      task / blocks, task % blocks,
+                                                      pass_.scratch());
                      });
   }
 
@@ -167,6 +178,23 @@ void CpuTrainer::apply(double learning_rate) {
                                clip_factors_[part.tensor()], part.rows);
     }
   });
+
+  activity_.count(pass_);
+  if (reordering_is_due(step_)) reorder_units();
+}
+
+void CpuTrainer::reorder_units() {
+  const FlushDenormals flush;
+  for (int layer = 0; layer < static_cast<int>(engine_.layout.layers.size()); ++layer) {
+    if (engine_.layout.units[layer].empty()) continue;
+    for (const Part& part : parts_) {
+      if (part.layer == layer || part.layer == layer + 1) engine_.kernels.wake(part.rows);
+    }
+    const std::span<const int> sources = activity_.busiest_first(layer);
+    engine_.move_units(layer, sources, means_);
+    engine_.move_units(layer, sources, squares_);
+    engine_.reorder(layer, sources);
+  }
 }
 
 void CpuTrainer::persist(Archive& archive) {
@@ -182,7 +210,7 @@ void CpuTrainer::persist(Archive& archive) {
   };
   for_each_row([](uint32_t steps, std::span<float> row) { std::ranges::fill(row, steps); });
 
-  archive(step_);
+  archive(step_, activity_);
   Archive::require(step_ >= 0, "optimiser step");
   for (const std::span<float> packed : {means_, squares_, std::span(idle)}) {
     Weights tensors = engine_.layout.unpack(packed);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "device/cpu/forward_pass.h"
+#include "device/cpu/unit_activity.h"
 
 namespace qrush::cpu {
 
@@ -13,7 +14,7 @@ namespace qrush::cpu {
 /// computed just before the optimiser uses it, and never leaves the cache.
 class CpuTrainer final : public Trainer {
  public:
-  CpuTrainer(const Engine& engine, const OptimizerSettings& settings);
+  CpuTrainer(Engine& engine, const OptimizerSettings& settings);
 
   std::span<const float> forward(Observations observations) override {
     return pass_.forward(observations);
@@ -44,8 +45,9 @@ class CpuTrainer final : public Trainer {
   void store_gradients(std::span<Part> parts);
   bool find_clip_factors();
   double dense_norm_bound(int layer) const;
+  void reorder_units();
 
-  const Engine& engine_;
+  Engine& engine_;
   OptimizerSettings settings_;
   ForwardPass pass_;
   Arena arena_;
@@ -54,6 +56,7 @@ class CpuTrainer final : public Trainer {
   std::span<float> squares_;
   std::span<uint32_t> idle_steps_;
   int64_t step_ = 0;
+  UnitActivity activity_;
 
   std::vector<Part> parts_;
   /// The parts before this one have their gradient in `gradients_`.
