@@ -33,6 +33,10 @@ const ActionValues& TargetNetwork::next_values(const Batch& batch) {
   const size_t actions = network_.actions();
   const size_t history = network_.spec.history;
   const auto entry_of = [&](int i) { return batch.samples[i].last_transition % stamps_.size(); };
+  for (int i = 0; i < batch.size(); ++i) {
+    __builtin_prefetch(&stamps_[entry_of(i)]);
+    __builtin_prefetch(&remembered_[entry_of(i) * actions]);
+  }
   missed_entries_.clear();
   missed_observations_.clear();
   for (int i = 0; i < batch.size(); ++i) {
@@ -42,7 +46,7 @@ const ActionValues& TargetNetwork::next_values(const Batch& batch) {
     stamps_[entry] = wanted;
     missed_entries_.push_back(entry);
     const auto frames = std::span(batch.next_observations).subspan(i * history, history);
-    missed_observations_.insert(missed_observations_.end(), frames.begin(), frames.end());
+    for (const uint8_t* frame : frames) missed_observations_.push_back(frame);
   }
 
   const ActionValues& fresh = pass_(missed_observations_);

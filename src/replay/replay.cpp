@@ -117,6 +117,7 @@ void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
   // A large replay is far beyond the cache, and these fetches can all be under way at once.
   for (const int64_t number : numbers) __builtin_prefetch(&at(number));
   for (const int64_t number : numbers) frames_.prefetch(at(number).next_frame);
+  for (const int64_t number : numbers) frames_.prefetch(frames_.previous(at(number).next_frame));
 
   const auto tasks = static_cast<int>(divide_up(batch.scratch.size(), kFrameBytesPerTask));
   pool_.for_each(tasks, true, [&](int64_t task) {

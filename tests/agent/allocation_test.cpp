@@ -25,7 +25,7 @@ namespace qrush {
 namespace {
 
 TEST(Dqn, AllocatesNothingOnceWarm) {
-  for (const char* env : {"cartpole"}) {
+  for (const char* env : {"breakout", "cartpole"}) {
     Config config;
     config.env = env;
     config.learning_starts = 100;
@@ -39,10 +39,15 @@ TEST(Dqn, AllocatesNothingOnceWarm) {
     const auto agent = make_agent(config, *envs, pool);
     while (agent->steps() < 600) agent->advance(600);
 
-    const int64_t before = allocations;
     size_t games = 0;
-    while (agent->steps() < 1400) games += agent->advance(1400).size();
-    EXPECT_EQ(allocations - before, 0) << env;
+    while (agent->steps() < 1400) {
+      const int64_t before = allocations;
+      const size_t ended = agent->advance(1400).size();
+      games += ended;
+      // ALE's own reset of a game makes a few small objects.
+      if (ended > 0 && config.env == "breakout") continue;
+      ASSERT_EQ(allocations - before, 0) << env << " at step " << agent->steps();
+    }
     EXPECT_GT(games, 0);
   }
 }

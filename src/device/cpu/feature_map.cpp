@@ -32,6 +32,11 @@ std::vector<FeatureMap> allocate_feature_maps(const NetworkLayout& layout, int b
         tap.products = arena.take<Product>(band.rows.size());
         tap.next_user = arena.take<uint32_t>(band.rows.size());
       }
+      for (uint32_t row = 0; layer.flat && row < band.rows.size(); ++row) {
+        band.rows[row] = row;
+        band.taps[0].products[row] = {row, row};
+        band.taps[0].next_user[row] = kNoUser;
+      }
     }
   }
   return maps;

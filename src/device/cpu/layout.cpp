@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kFloatsPerCacheLine = 16;
 
-LayerLayout lay_out(const Layer& layer, bool first) {
+LayerLayout lay_out(const Layer& layer, bool first, bool flat) {
   const auto cell_size = [&](int kernel) {
     if (!first) return 1;
     return layer.dense ? kernel : std::gcd(kernel, layer.stride);
@@ -24,6 +24,7 @@ LayerLayout lay_out(const Layer& layer, bool first) {
           .cell_width = cell_width,
           .dense = layer.dense,
           .relu = layer.relu,
+          .flat = flat,
           .first_float = 0,
           .first_row = 0};
 }
@@ -70,7 +71,8 @@ void for_each_parameter(const NetworkLayout& network, size_t layer, TensorType& 
 
 NetworkLayout::NetworkLayout(const Architecture& source) : architecture(source) {
   for (const Layer& layer : architecture.layers) {
-    LayerLayout layout = lay_out(layer, layers.empty());
+    const bool flat = layers.empty() ? !architecture.input.pixels : layers.back().dense;
+    LayerLayout layout = lay_out(layer, layers.empty(), flat);
     layout.first_float = float_count;
     layout.first_row = row_count;
     const int last_block = layout.output.blocks() - 1;

@@ -43,6 +43,8 @@ struct LayerLayout {
   int cell_width;
   bool dense;
   bool relu;
+  /// A dense layer on a vector or another dense layer. Its rows pair off with those of its input.
+  bool flat;
   /// Where the layer begins among all layers' parameters, and among their rows.
   size_t first_float;
   size_t first_row;

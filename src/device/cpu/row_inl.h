@@ -13,7 +13,7 @@
 #include <bit>
 #include <utility>
 
-#include "device/cpu/feature_map.h"
+#include "device/cpu/kernels.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace qrush::cpu::HWY_NAMESPACE {
@@ -113,6 +113,15 @@ struct Row {
     return row;
   }
 
+  /// Zero wherever `gate` is.
+  HWY_INLINE Row gated(const float* gate) const {
+    Row row;
+    for (int i = 0; i < kVectors; ++i) {
+      row.vectors[i] = hn::IfThenZeroElse(hn::Eq(part(gate, i), hn::Zero(Tag())), vectors[i]);
+    }
+    return row;
+  }
+
   HWY_INLINE uint64_t nonzero_mask() const {
     uint64_t zeros = 0;
     for (int i = 0; i < kVectors; ++i) {
@@ -152,11 +161,11 @@ HWY_INLINE size_t pop_lowest_bit(uint64_t& mask) {
   return index;
 }
 
-/// The sum of `scale(i)` times row i of `matrix`, over the bits i of `mask`. Nearly all of the
+/// `sum` plus `scale(i)` times row i of `matrix`, over the bits i of `mask`. Nearly all of the
 /// engine's multiply-adds happen here.
 template <int kWidth, class Scale>
-HWY_INLINE Row<kWidth> weighted_sum(uint64_t mask, const float* matrix, const Scale& scale) {
-  auto sum = Row<kWidth>::zero();
+HWY_INLINE Row<kWidth> weighted_sum(uint64_t mask, const float* matrix, const Scale& scale,
+                                    Row<kWidth> sum = Row<kWidth>::zero()) {
   if constexpr (Row<kWidth>::kVectors <= 4) {
     // So few registers would each wait on their own last result; a second sum fills the gaps.
     auto second = Row<kWidth>::zero();
@@ -195,6 +204,42 @@ HWY_INLINE std::array<Row<kWidth>, 2> two_full_sums(size_t rows, const float* ma
     sums[1].add_scaled(second, row);
   }
   return sums;
+}
+
+/// Fetches the rows of a tile that a tap will use, a few at a time during the work on the tile
+/// before. A dense layer's tiles lie beyond the core's own caches, and are read too unevenly for
+/// the hardware to guess.
+template <int kWidth>
+class TilePrefetch {
+ public:
+  TilePrefetch() = default;
+  TilePrefetch(const float* tile, const Tap& tap, const RowsView& input) : tile_(tile) {
+    for (const Product product : tap.used_products()) rows_ |= input.mask(product.input_row);
+  }
+
+  HWY_INLINE void some() {
+    for (int i = 0; i < 2 && rows_ != 0; ++i)
+      prefetch_row<kWidth>(tile_ + pop_lowest_bit(rows_) * kWidth);
+  }
+
+  HWY_INLINE void rest() {
+    while (rows_ != 0) some();
+  }
+
+ private:
+  const float* tile_ = nullptr;
+  uint64_t rows_ = 0;
+};
+
+template <int kWidth>
+HWY_INLINE TilePrefetch<kWidth> prefetch_next_tap(const LayerView& layer, TileIndex index,
+                                                  const float* tile) {
+  const LayerLayout& layout = layer.layout;
+  const int tap = index.tap + 1;
+  if (!layout.dense || tap == layout.taps()) return {};
+  const RowsView input(layout.input, layer.input.bands[tap / layout.kernel_width],
+                       index.input_block);
+  return {tile + layout.input.channels * kWidth, layer.output.bands[0].taps[tap], input};
 }
 
 /// Transposes a square of 64 by 64 bits, by swapping ever smaller off-diagonal squares.

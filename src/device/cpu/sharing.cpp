@@ -222,6 +222,11 @@ void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch,
                    const Scratch& scratch) {
   const int taps = layer.taps();
   const int positions = batch * layer.output.width;
+  if (layer.flat) {  // Its rows and its tap were laid out once and for all.
+    band.row_count = band.taps[0].product_count = batch;
+    return;
+  }
+
   auto* windows = reinterpret_cast<uint32_t*>(scratch.keys.data());
   with_common_size<1, 2, 3, 4>(layer.kernel_width, [&](auto kernel_width) {
     const size_t width = layer.output.width;

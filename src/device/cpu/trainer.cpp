@@ -10,6 +10,11 @@ namespace {
 // Enough work to repay taking a task, and enough tasks for many cores.
 constexpr int kOptimizerTasks = 64;
 
+bool defers_gradient(const LayerLayout& layer) {
+  constexpr int64_t kWeightsInCache = 1 << 17;
+  return layer.dense && int64_t{layer.bias_row()} * layer.output.channels > kWeightsInCache;
+}
+
 // Reordering wakes every row, so it is rare once the first units have died.
 bool reordering_is_due(int64_t step) {
   constexpr int64_t kFirstStep = 256;
@@ -31,10 +36,15 @@ CpuTrainer::CpuTrainer(Engine& engine, const OptimizerSettings& settings)
       activity_(engine.layout),
       squared_norms_(2 * engine.layout.layers.size()),
       clip_factors_(squared_norms_.size(), 1) {
-  for (size_t layer = 0; layer < engine.layout.layers.size(); ++layer) {
-    add_parts(static_cast<int>(layer));
-    if (!engine.layout.layers[layer].dense) first_dense_part_ = parts_.size();
-  }
+  const auto add_layers = [&](bool deferred) {
+    for (int layer = 0; const LayerLayout& layout : engine.layout.layers) {
+      if (defers_gradient(layout) == deferred) add_parts(layer);
+      ++layer;
+    }
+  };
+  add_layers(false);
+  first_deferred_part_ = parts_.size();
+  add_layers(true);
 }
 
 void CpuTrainer::add_parts(int layer) {
@@ -88,8 +98,9 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
   }
 
   stored_parts_ = 0;
-  store_gradients(std::span(parts_).first(first_dense_part_));
-  if (settings_.clip != GradientClip::kNone && find_clip_factors()) {
+  store_gradients(std::span(parts_).first(first_deferred_part_));
+  if (settings_.clip != GradientClip::kNone && find_clip_factors() &&
+      stored_parts_ < parts_.size()) {
     store_gradients(std::span(parts_).subspan(stored_parts_));
     find_clip_factors();
   }
@@ -107,6 +118,7 @@ void CpuTrainer::store_gradients(std::span<Part> parts) {
     Part& part = parts[i];
     float* gradient = &gradients_[part.first_float];
     part.row_mask = compute_gradient(part, gradient);
+    if (settings_.clip == GradientClip::kNone) return;
     part.squared_norm = engine_.kernels.sum_of_squares(gradient, part.row_mask, part.rows.width);
   });
   stored_parts_ += parts.size();
@@ -140,10 +152,11 @@ bool CpuTrainer::find_clip_factors() {
   for (const Part& part : std::span(parts_).first(stored_parts_)) {
     squared_norms_[part.tensor()] += part.squared_norm;
   }
-  if (stored_parts_ < parts_.size()) {
-    for (int layer = parts_[stored_parts_].layer; layer <= parts_.back().layer; ++layer) {
+  for (int layer = 0; const LayerLayout& layout : engine_.layout.layers) {
+    if (stored_parts_ < parts_.size() && defers_gradient(layout)) {
       squared_norms_[2 * layer] = std::pow(dense_norm_bound(layer), 2);
     }
+    ++layer;
   }
   const double total = std::accumulate(squared_norms_.begin(), squared_norms_.end(), 0.0);
   for (size_t tensor = 0; tensor < clip_factors_.size(); ++tensor) {

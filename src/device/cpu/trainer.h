@@ -9,7 +9,7 @@ namespace qrush::cpu {
 
 /// The backward pass and the optimiser.
 ///
-/// A dense layer holds most of the weights, and writing its gradient out would cost more than
+/// Writing out the gradient of a large dense layer would cost more than
 /// computing it. So where a cheap bound shows that no clipping is due, each of its tiles is
 /// computed just before the optimiser uses it, and never leaves the cache.
 class CpuTrainer final : public Trainer {
@@ -61,7 +61,7 @@ class CpuTrainer final : public Trainer {
   std::vector<Part> parts_;
   /// The parts before this one have their gradient in `gradients_`.
   size_t stored_parts_ = 0;
-  size_t first_dense_part_ = 0;
+  size_t first_deferred_part_ = 0;
   /// One for each tensor.
   std::vector<double> squared_norms_;
   std::vector<float> clip_factors_;
