@@ -1,7 +1,5 @@
-add_executable(bench_emulator emulator.cpp)
-qrush_configure_target(bench_emulator)
-target_link_libraries(bench_emulator PRIVATE qrush_env)
-
-add_executable(bench_env_step env_step.cpp)
-qrush_configure_target(bench_env_step)
-target_link_libraries(bench_env_step PRIVATE qrush_env)
+foreach(program agent emulator env_step)
+  add_executable(bench_${program} ${program}.cpp)
+  qrush_configure_target(bench_${program})
+  target_link_libraries(bench_${program} PRIVATE qrush_run qrush_agent qrush_io)
+endforeach()

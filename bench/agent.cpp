@@ -1,0 +1,143 @@
+// Times one part of an agent by the wall clock, and prints JSON. compare.py runs it.
+//
+//     bench_agent steps|updates|inference COUNT ENV MODEL [KEY=VALUE...]
+//
+// ENV may be "noise": random images in which nothing repeats. MODEL is a model file, or "-" for
+// fresh weights. The replay is filled up to learning_starts first, and a part of COUNT is run
+// untimed, so that sleeping weights and the order of units have settled.
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <chrono>
+#include <numeric>
+
+#include "agent/dqn.h"
+#include "agent/q_function.h"
+#include "base/resources.h"
+#include "env/registry.h"
+#include "io/model_file.h"
+#include "qrush/settings.h"
+
+namespace qrush {
+namespace {
+
+class NoiseEnv final : public Env {
+ public:
+  explicit NoiseEnv(uint64_t seed) : random_(seed) {}
+
+  EnvSpec spec() const override {
+    return {EnvSpec::Kind::kImage, 1, 84, 84, 4, {}, {"a", "b", "c", "d"}};
+  }
+  void reset(Frame frame) override {
+    for (uint8_t& pixel : frame.pixels) pixel = static_cast<uint8_t>(random_.bits());
+  }
+  StepResult step(int /*action*/, Frame frame) override {
+    reset(frame);
+    return {random_.uniform(-1, 1), random_.chance(0.002)};
+  }
+
+ private:
+  Random random_;
+};
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+class TimedDqn final : public Dqn {
+ public:
+  using Dqn::Dqn;
+
+  void load(const Weights& weights) {
+    online_.device->set_weights(weights);
+    target_.follow(online_, 1);
+  }
+
+  void take_steps(int64_t count) {
+    for (const int64_t end = steps() + count; steps() < end;) {
+      for (const GameRecord& game : advance(end)) scores_.push_back(game.score);
+    }
+  }
+
+  void make_updates(int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      replay_.sample(config_.batch_size, sampler_, batch_);
+      compute_gradient();
+      apply_gradient();
+    }
+  }
+
+  /// Each observation is a different one from the replay.
+  double time_inference(int64_t count) {
+    QFunction q(config_, online_.spec, weights(), pool_);
+    replay_.sample(static_cast<int>(count), sampler_, batch_);
+    const size_t history = online_.spec.history;
+    return seconds_of([&] {
+      for (int64_t i = 0; i < count; ++i) {
+        q(Observations(batch_.observations).subspan(i * history, history));
+      }
+    });
+  }
+
+  double mean_score() const {
+    return std::reduce(scores_.begin(), scores_.end()) / std::max<double>(1, scores_.size());
+  }
+  double bytes_per_transition() const {
+    return static_cast<double>(replay_.allocated_bytes()) / static_cast<double>(replay_.size());
+  }
+
+ private:
+  std::vector<double> scores_;
+};
+
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 4) throw UsageError("too few arguments");
+  const std::string& what = arguments[0];
+  const int64_t count = std::stoll(arguments[1]);
+  const bool noise = arguments[2] == "noise";
+  ConfigSources sources{.env = noise ? "breakout" : arguments[2]};
+  for (const std::string& setting : std::span(arguments).subspan(4)) {
+    const size_t equals = setting.find('=');
+    sources.overrides.push_back({setting.substr(0, equals), setting.substr(equals + 1)});
+  }
+  const Config config = make_config(sources);
+
+  ThreadPool pool(config.threads == 0 ? available_cores() : config.threads);
+  const auto factory = [&](uint64_t seed) {
+    return noise ? std::make_unique<NoiseEnv>(seed) : make_env(config, seed);
+  };
+  const auto envs = make_env_group(factory, config.num_envs, config.seed, pool);
+  TimedDqn agent(config, *envs, pool);
+  if (arguments[3] != "-") agent.load(read_model_file(arguments[3]).weights);
+  agent.take_steps(config.learning_starts);
+
+  double seconds = 0;
+  if (what == "inference") {
+    seconds = agent.time_inference(count);
+  } else {
+    const auto work = what == "steps" ? &TimedDqn::take_steps : &TimedDqn::make_updates;
+    (agent.*work)(count / 3);
+    seconds = seconds_of([&] { (agent.*work)(count); });
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print(R"({{"ms": {}, "mean_score": {}, "bytes_per_transition": {}, "peak_bytes": {}}})"
+             "\n",
+             1e3 * seconds / static_cast<double>(count), agent.mean_score(),
+             agent.bytes_per_transition(), usage.ru_maxrss * 1024);
+}
+
+}  // namespace
+}  // namespace qrush
+
+int main(int argc, char** argv) try {
+  qrush::run({argv + 1, argv + argc});
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench_agent: %s\n", error.what());
+  return 1;
+}
