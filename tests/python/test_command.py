@@ -135,7 +135,7 @@ def test_atari_model_has_pytorchs_layout():
 
 
 def test_rover_table_is_what_numpy_computes_from_the_file():
-    qrush(f"train rover {SMALL} --steps 2000 --out run")
+    qrush(f"train rover {SMALL} --set dueling=false --set atoms=1 --steps 2000 --out run")
     report = json.loads(qrush("eval run --episodes 25 --json").stdout)
     assert len(report["scores"]) == 25
     assert report["mean"] == pytest.approx(np.mean(report["scores"]))
