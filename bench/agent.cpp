@@ -66,8 +66,7 @@ class TimedDqn final : public Dqn {
   void make_updates(int64_t count) {
     for (int64_t i = 0; i < count; ++i) {
       replay_.sample(config_.batch_size, sampler_, batch_);
-      compute_gradient();
-      apply_gradient();
+      update();
     }
   }
 

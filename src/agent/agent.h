@@ -34,6 +34,9 @@ class Agent {
   /// reward, observation or loss that is not finite; the agent must not be saved after that.
   virtual std::span<const GameRecord> advance(int64_t step_limit) = 0;
 
+  /// False while a `step_limit` has cut a round short.
+  virtual bool between_rounds() const = 0;
+
   virtual int64_t steps() const = 0;
   virtual int64_t updates() const = 0;
   virtual double epsilon() const = 0;

@@ -32,11 +32,11 @@ std::span<const GameRecord> Dqn::advance(int64_t step_limit) {
 void Dqn::run_round(int64_t end) {
   int64_t updates = trainings_due(end) * config_.updates_per_train;
 
-  // The round's first minibatch is drawn from the replay as the round found it, so its gradient
-  // can be computed during play. Nothing changes the weights until both are done.
+  // The round's first minibatch is drawn from the replay as the round found it, so that play can
+  // go on during its backward pass. Nothing changes the weights until both are done.
   if (updates > 0 && replay_.size() > 0) {
-    together([&] { play(end); }, [&] { sample_and_compute_gradient(); });
-    apply_gradient();
+    replay_.sample(config_.batch_size, sampler_, batch_);
+    update([&] { play(end); });
     --updates;
   } else {
     play(end);
@@ -44,8 +44,8 @@ void Dqn::run_round(int64_t end) {
   const bool episode_ended = rollout_.store(replay_);
 
   for (; updates > 0; --updates) {
-    sample_and_compute_gradient();
-    apply_gradient();
+    replay_.sample(config_.batch_size, sampler_, batch_);
+    update();
   }
 
   int64_t copies = times_due(config_.target_update_every, round_start_, end);
@@ -87,11 +87,6 @@ void Dqn::choose_actions() {
   }
 }
 
-void Dqn::sample_and_compute_gradient() {
-  replay_.sample(config_.batch_size, sampler_, batch_);
-  compute_gradient();
-}
-
 void Dqn::compute_targets() {
   const ActionValues& next = target_.next_values(batch_);
   // Double Q-learning lets the online network choose the action that the target network values.
@@ -112,18 +107,26 @@ void Dqn::compute_targets() {
   }
 }
 
-void Dqn::compute_gradient() {
+void Dqn::update(const std::function<void()>& meanwhile) {
   std::span<const float> predictions;
-  together([&] { predictions = trainer_.predict(batch_.observations, batch_.actions); },
-           [&] { compute_targets(); });
+  together([&] { compute_targets(); },
+           [&] { predictions = trainer_.predict(batch_.observations, batch_.actions); });
 
   // The loss is the mean over the minibatch.
   const float weight = 1 / static_cast<float>(batch_.size());
   slopes_.resize(predictions.size());
-  loss_ = 0;
-  for (int i = 0; i < batch_.size(); ++i) loss_ += weight * sample_loss(i, predictions);
+  float loss = 0;
+  for (int i = 0; i < batch_.size(); ++i) loss += weight * sample_loss(i, predictions);
   for (float& slope : slopes_) slope *= weight;
-  trainer_.backward(slopes_);
+  together(meanwhile, [&] { trainer_.backward(slopes_); });
+
+  if (!std::isfinite(loss)) {
+    throw Error("the loss at step " + std::to_string(steps()) +
+                " is not finite; a lower learning_rate or reward_scale may help");
+  }
+  trainer_.apply(learning_rate_at(config_, steps()));
+  rollout_.log().add_loss(loss);
+  ++updates_;
 }
 
 // Returns one sample's loss, and writes its derivatives to `slopes_`.
@@ -136,16 +139,6 @@ float Dqn::sample_loss(int sample, std::span<const float> predictions) {
   const SampleLoss loss = loss_of(predictions[sample], targets_[sample]);
   slopes_[sample] = loss.slope;
   return loss.value;
-}
-
-void Dqn::apply_gradient() {
-  if (!std::isfinite(loss_)) {
-    throw Error("the loss at step " + std::to_string(steps()) +
-                " is not finite; a lower learning_rate or reward_scale may help");
-  }
-  trainer_.apply(learning_rate_at(config_, steps()));
-  rollout_.log().add_loss(loss_);
-  ++updates_;
 }
 
 }  // namespace qrush

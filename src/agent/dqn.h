@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "agent/q_learner.h"
@@ -18,14 +19,14 @@ class Dqn : public QLearner {
   virtual void run_round(int64_t end);
 
   void play(int64_t until_step);
-  void compute_gradient();
-  void apply_gradient();
+
+  /// Moves Q toward its targets on `batch_`. `meanwhile` runs before the weights change.
+  void update(const std::function<void()>& meanwhile = [] {});
 
   Batch batch_;
 
  private:
   void choose_actions();
-  void sample_and_compute_gradient();
   void compute_targets();
   float sample_loss(int sample, std::span<const float> predictions);
 
@@ -34,7 +35,6 @@ class Dqn : public QLearner {
   std::vector<bool> explores_;
   std::vector<float> targets_;
   std::vector<float> slopes_;
-  float loss_ = 0;
 };
 
 }  // namespace qrush

@@ -31,8 +31,7 @@ void FittedQ::fit() {
     for (std::span<const int64_t> rest = training_set_; !rest.empty();) {
       const size_t count = std::min<size_t>(config_.batch_size, rest.size());
       replay_.gather(rest.first(count), batch_);
-      compute_gradient();
-      apply_gradient();
+      update();
       rest = rest.subspan(count);
     }
   }

@@ -15,6 +15,7 @@ class QLearner : public Agent {
  public:
   QLearner(Config config, EnvGroup& envs, ThreadPool& pool);
 
+  bool between_rounds() const override { return steps() == round_start_; }
   int64_t steps() const override { return rollout_.steps(); }
   int64_t updates() const override { return updates_; }
   double epsilon() const override;
@@ -33,7 +34,7 @@ class QLearner : public Agent {
   /// Runs two things that do not depend on each other, at the same time if that pays.
   template <class First, class Second>
   void together(const First& first, const Second& second) {
-    pool_.both(worth_overlapping_, first, second);
+    pool_.apart(worth_overlapping_, first, second);
   }
 
   const Config config_;

@@ -50,7 +50,9 @@ void ThreadPool::help_until(const Condition& done) {
     return false;
   };
   while (!done()) {
-    if (help() || (may_spin_ && spin())) continue;
+    if (help()) continue;
+    if (open_job_count_ > 0) std::this_thread::yield();  // It is waiting for another thread.
+    if (has_cores_ && spin()) continue;
     std::unique_lock lock(sleep_mutex_);
     ++sleepers_;
     wake_.wait(lock, ready);
@@ -58,7 +60,7 @@ void ThreadPool::help_until(const Condition& done) {
   }
 }
 
-ThreadPool::ThreadPool(int threads) : may_spin_(threads <= available_cores()) {
+ThreadPool::ThreadPool(int threads) : has_cores_(threads <= available_cores()) {
   open_jobs_.reserve(kExpectedOpenJobs);
   for (int i = 1; i < threads; ++i) {
     workers_.emplace_back([this, i] {
@@ -80,33 +82,44 @@ int ThreadPool::thread_index() const {
 }
 
 void ThreadPool::run(Job& job) {
+  job.owner = thread_index();
+  job.hands = std::min({threads(), job.count, kMaxHands});
+  job.hands_left = job.hands;
+  for (int hand = 0; hand < job.hands; ++hand) job.next[hand].task = hand == 0 ? job.hands : hand;
   {
     const SpinGuard guard(jobs_locked_);
     open_jobs_.push_back(&job);
     ++open_job_count_;
   }
   wake_sleepers();
-  run_tasks(job, 0);
-  help_until([&] { return job.helpers == 0; });
+  run_task(job, 0);
+  if (!job.owner_only_begins) run_tasks(job);
+  help_until([&] { return job.hands_left == 0 && job.helpers == 0; });
   if (job.error) std::rethrow_exception(job.error);
 }
 
-void ThreadPool::run_tasks(Job& job, int first) {
-  for (int index = first;; index = job.next++) {
-    // Closed before its last task starts, or that task's own jobs would be hidden behind it.
-    if (index >= job.count - 1) close(job);
-    if (index >= job.count) return;
-    try {
-      job.call(job.task, index);
-    } catch (...) {
-      if (!job.failed.test_and_set()) job.error = std::current_exception();
-    }
+void ThreadPool::run_task(Job& job, int index) {
+  // Closed before its last task starts, or that task's own jobs would be hidden behind it.
+  if (index + job.hands >= job.count && --job.hands_left == 0) {
+    const SpinGuard guard(jobs_locked_);
+    std::erase(open_jobs_, &job);
+    --open_job_count_;
+  }
+  try {
+    job.call(job.task, index);
+  } catch (...) {
+    if (!job.failed.test_and_set()) job.error = std::current_exception();
   }
 }
 
-void ThreadPool::close(const Job& job) {
-  const SpinGuard guard(jobs_locked_);
-  open_job_count_ -= static_cast<int>(std::erase(open_jobs_, &job));
+void ThreadPool::run_tasks(Job& job) {
+  const int own_hand = thread_index() + threads() - job.owner;
+  for (int turn = 0; turn < job.hands; ++turn) {
+    const std::atomic_ref next(job.next[(own_hand % threads() + turn) % job.hands].task);
+    while (next < job.count) {
+      if (const int index = next.fetch_add(job.hands); index < job.count) run_task(job, index);
+    }
+  }
 }
 
 bool ThreadPool::help() {
@@ -114,11 +127,15 @@ bool ThreadPool::help() {
   Job* job = nullptr;
   {
     const SpinGuard guard(jobs_locked_);
-    if (open_jobs_.empty()) return false;
-    job = open_jobs_.front();  // The oldest job is the outermost, with the largest tasks.
+    // The oldest job is the outermost, with the largest tasks.
+    const auto found = std::ranges::find_if(open_jobs_, [self = thread_index()](const Job* open) {
+      return !open->owner_only_begins || open->owner != self;
+    });
+    if (found == open_jobs_.end()) return false;
+    job = *found;
     ++job->helpers;
   }
-  run_tasks(*job, job->next++);
+  run_tasks(*job);
   if (--job->helpers == 0) wake_sleepers();
   return true;
 }

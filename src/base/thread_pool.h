@@ -26,38 +26,59 @@ class ThreadPool {
 
   /// Calls `task(i)` for each i below `count`, and rethrows the first exception after all have
   /// ended. Task 0 runs on the calling thread, and so do all unless `worth_sharing`.
+  ///
+  /// Tasks are dealt to the threads in turn, and a thread takes another's only when it has done its
+  /// own. So a task that is run again and again mostly finds its data in the same cache.
   template <class Task>
   void for_each(int count, bool worth_sharing, const Task& task) {
-    if (!worth_sharing || count < 2 || workers_.empty()) {
-      for (int i = 0; i < count; ++i) task(i);
-      return;
-    }
-    Job job{[](const void* erased, int i) { (*static_cast<const Task*>(erased))(i); }, &task,
-            count};
-    run(job);
+    dispatch(count, worth_sharing, false, task);
   }
 
-  /// Calls `here` on the calling thread and `elsewhere` on any.
+  /// Calls `here` on the calling thread and `elsewhere` on another, if there is one with a core to
+  /// run on. It waits for that thread rather than bring `elsewhere`'s data into its own cache.
   template <class Here, class Elsewhere>
-  void both(bool worth_sharing, const Here& here, const Elsewhere& elsewhere) {
-    for_each(2, worth_sharing, [&](int i) { i == 0 ? here() : elsewhere(); });
+  void apart(bool worth_sharing, const Here& here, const Elsewhere& elsewhere) {
+    dispatch(2, worth_sharing, has_cores_, [&](int i) { i == 0 ? here() : elsewhere(); });
   }
 
  private:
+  static constexpr int kMaxHands = 32;
+
   struct Job {
     void (*call)(const void* task, int index);
     const void* task;
     int count;
-    std::atomic<int> next{1};
+    bool owner_only_begins;
+    int owner = 0;
+    int hands = 0;
+    /// For each hand, its next task; they are `hands` apart.
+    struct alignas(64) {
+      int task;
+    } next[kMaxHands];
+    std::atomic<int> hands_left{0};
     /// Other threads that are inside this job; it lives on its owner's stack until they have left.
     std::atomic<int> helpers{0};
     std::atomic_flag failed{};
     std::exception_ptr error{};
+
+    Job(void (*function)(const void*, int), const void* erased, int tasks, bool only_begins)
+        : call(function), task(erased), count(tasks), owner_only_begins(only_begins) {}
   };
 
+  template <class Task>
+  void dispatch(int count, bool worth_sharing, bool owner_only_begins, const Task& task) {
+    if (!worth_sharing || count < 2 || workers_.empty()) {
+      for (int i = 0; i < count; ++i) task(i);
+      return;
+    }
+    Job job([](const void* erased, int i) { (*static_cast<const Task*>(erased))(i); }, &task, count,
+            owner_only_begins);
+    run(job);
+  }
+
   void run(Job& job);
-  void run_tasks(Job& job, int first);
-  void close(const Job& job);
+  void run_task(Job& job, int index);
+  void run_tasks(Job& job);
   bool help();
   template <class Condition>
   void help_until(const Condition& done);
@@ -72,7 +93,7 @@ class ThreadPool {
   std::mutex sleep_mutex_;
   std::condition_variable wake_;
   std::atomic<int> sleepers_{0};
-  bool may_spin_;
+  bool has_cores_;
 };
 
 }  // namespace qrush

@@ -104,9 +104,10 @@ std::optional<double> Training::judge(const std::atomic<bool>* interrupt) {
 }
 
 bool Training::reached_stop_score() const {
-  // Only once every environment has stepped, or evaluations, which split rounds, could move it.
+  // Only between rounds, or evaluations, which split them, could move the step at which a run
+  // stops.
   return config.stop_score && scores.full() && *scores.mean() >= *config.stop_score &&
-         agent_->steps() % config.num_envs == 0;
+         agent_->between_rounds();
 }
 
 ModelFile Training::last_model() const { return model(agent_->steps(), agent_->weights()); }

@@ -272,7 +272,7 @@ Config short_breakout() {
 }
 
 TEST(Dqn, GivesTheSameBitsWithAnyNumberOfThreadsAndAnyPauses) {
-  const auto weights_after = [](Config config, int threads, int64_t pause_every) {
+  const auto weights_after = [](const Config& config, int threads, int64_t pause_every) {
     ThreadPool pool(threads);
     const auto envs = native_envs(config, pool);
     Dqn agent(config, *envs, pool);

@@ -26,7 +26,7 @@ class DrawnDqn final : public Dqn {
   }
 
   /// Returns the loss.
-  double update() {
+  double update_on_a_drawn_batch() {
     frames_.clear();
     batch_ = {};
     draw_observations(batch_.observations);
@@ -37,8 +37,7 @@ class DrawnDqn final : public Dqn {
       batch_.samples.push_back({reward, random_.chance(0.2) ? 0 : 0.99F, transitions_++});
     }
     rollout_.log().begin_game(0);
-    compute_gradient();
-    apply_gradient();
+    update();
     rollout_.log().end_game(0, 0, 0);
     return rollout_.log().ended().back().mean_loss;
   }
@@ -90,7 +89,8 @@ void expect_pytorch_results(const std::string& name, bool image, Config config) 
   DrawnDqn agent(config, *envs, pool);
   const Weights before = agent.weights();
   for (int update = 0; update < 10; ++update) {
-    EXPECT_NEAR(agent.update() / next_number(), 1, 1e-5) << "loss of update " << update;
+    EXPECT_NEAR(agent.update_on_a_drawn_batch() / next_number(), 1, 1e-5)
+        << "loss of update " << update;
   }
 
   const Weights after = agent.weights();

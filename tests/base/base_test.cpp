@@ -67,7 +67,7 @@ TEST(ThreadPool, KeepsTheFirstTaskOnTheCallerAndRethrows) {
   ThreadPool pool(3);
   std::thread::id first;
   const auto here = [&] { first = std::this_thread::get_id(); };
-  EXPECT_THROW(pool.both(true, here, [] { throw Error("failed"); }), Error);
+  EXPECT_THROW(pool.apart(true, here, [] { throw Error("failed"); }), Error);
   EXPECT_EQ(first, std::this_thread::get_id());
 }
 

@@ -275,6 +275,18 @@ TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
   EXPECT_TRUE(restored->weights() == network->weights());
 }
 
+TEST(CpuNetwork, LetsAnOverflowReachTheOutput) {
+  const Architecture architecture({false, 1, {1}}, {}, {3, 3, 3}, 1);
+  Weights weights = architecture.zero_weights();
+  for (Tensor& tensor : weights) std::ranges::fill(tensor.values, FLT_MAX);
+  ThreadPool pool(1);
+  const auto network = make_cpu_network(architecture, pool);
+  network->set_weights(weights);
+  const float input = 1;
+  const auto* frame = reinterpret_cast<const uint8_t*>(&input);
+  EXPECT_EQ(network->make_pass()->forward({&frame, 1})[0], INFINITY);
+}
+
 TEST(CpuNetwork, BlendsTowardsAnother) {
   const Architecture architecture({false, 1, {3}}, {}, {5}, 2);
   ThreadPool pool(1);

@@ -32,7 +32,8 @@ struct MaskNonzeros {
     const size_t row_floats = grid.row_floats();
     const size_t count = band.row_count;
     for (size_t row = 0; row < count; ++row) {
-      rows.mask(row) = Row<kWidth>::load(source + row * row_floats + block * kBlock).nonzero_mask();
+      rows.set_mask(row,
+                    Row<kWidth>::load(source + row * row_floats + block * kBlock).nonzero_mask());
     }
   }
 };
@@ -69,7 +70,7 @@ struct Forward {
     for (int row = 0; row < row_count; ++row) {
       const auto rectified = Row<kWidth>::load(output.values(row)).relu();
       rectified.store(output.values(row));
-      output.mask(row) = rectified.nonzero_mask();
+      output.set_mask(row, rectified.nonzero_mask());
     }
   }
 
@@ -130,7 +131,7 @@ struct ForwardOneTile {
           input.mask(row), tile, [values](size_t c) { return values[c]; }, Row<kWidth>::load(bias));
       if (relu) sum = sum.relu();
       sum.store(output.values(row));
-      output.mask(row) = sum.nonzero_mask();
+      output.set_mask(row, sum.nonzero_mask());
     }
   }
 };

@@ -36,11 +36,15 @@ class RowsView {
         gradients_(band.gradients.empty() ? nullptr : band.gradients.data() + block * kBlock),
         masks_(band.masks.data() + block),
         row_floats_(grid.row_floats()),
-        blocks_(grid.blocks()) {}
+        blocks_(grid.blocks()),
+        channels_(~uint64_t{0} >> (kBlock - grid.block_channels(block))) {}
 
   float* values(size_t row) const { return opaque(values_ + row * row_floats_); }
   float* gradients(size_t row) const { return opaque(gradients_ + row * row_floats_); }
-  uint64_t& mask(size_t row) const { return masks_[row * blocks_]; }
+  uint64_t mask(size_t row) const { return masks_[row * blocks_]; }
+
+  /// Padding is left out: it is zero until an infinity meets it, and has no weights to index.
+  void set_mask(size_t row, uint64_t mask) const { masks_[row * blocks_] = mask & channels_; }
 
  private:
   float* values_;
@@ -48,6 +52,7 @@ class RowsView {
   uint64_t* masks_;
   size_t row_floats_;
   size_t blocks_;
+  uint64_t channels_;
 };
 
 /// `kWidth` floats in registers.
@@ -122,6 +127,7 @@ struct Row {
     return row;
   }
 
+  /// The bits beyond kWidth are set too.
   HWY_INLINE uint64_t nonzero_mask() const {
     uint64_t zeros = 0;
     for (int i = 0; i < kVectors; ++i) {
@@ -131,7 +137,7 @@ struct Row {
         zeros |= uint64_t{bits[lane / 8]} << (i * kLanes + lane);
       }
     }
-    return ~zeros & (~uint64_t{0} >> (64 - kWidth));
+    return ~zeros;
   }
 
   static HWY_INLINE hn::Vec<Tag> part(const float* row, int i) {

@@ -86,24 +86,37 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
   }
   engine_.kernels.mask_nonzeros(head.grid, head.bands[0].gradients.data(), head.bands[0]);
 
-  for (size_t index = last; index > 0; --index) {
-    const LayerView layer = pass_.layer(index);
-    const int blocks = layer.layout.input.blocks();
-    engine_.for_each(layer.layout.input.height * blocks, layer.layout.worth_sharing(pass_.batch()),
-                     [&](int task) {
-                       engine_.kernels.input_gradient(layer, engine_.parameters.data(),
-                                                      task / blocks, task % blocks,
-                                                      pass_.scratch());
-                     });
+  // A layer's two gradients need nothing from each other. The inputs' are kept on this thread,
+  // which needs them next, and the weights' are offered to others first.
+  std::span<Part> pending = std::span(parts_).first(first_deferred_part_);
+  for (int layer = static_cast<int>(last); layer >= 0; --layer) {
+    const auto first = std::ranges::lower_bound(pending, layer, {}, &Part::layer);
+    const std::span<Part> own(first, pending.end());
+    pending = pending.first(pending.size() - own.size());
+    const bool shared = engine_.layout.layers[layer].worth_sharing(pass_.batch());
+    engine_.pool.for_each(2, shared && layer > 0 && !own.empty(), [&](int task) {
+      task == 0 ? propagate(layer) : store_gradients(own, shared);
+    });
   }
 
-  stored_parts_ = 0;
-  store_gradients(std::span(parts_).first(first_deferred_part_));
+  stored_parts_ = first_deferred_part_;
   if (settings_.clip != GradientClip::kNone && find_clip_factors() &&
       stored_parts_ < parts_.size()) {
-    store_gradients(std::span(parts_).subspan(stored_parts_));
+    store_gradients(std::span(parts_).subspan(stored_parts_), worth_sharing());
+    stored_parts_ = parts_.size();
     find_clip_factors();
   }
+}
+
+void CpuTrainer::propagate(int layer) const {
+  if (layer == 0) return;
+  const LayerView view = pass_.layer(layer);
+  const int blocks = view.layout.input.blocks();
+  engine_.for_each(view.layout.input.height * blocks, view.layout.worth_sharing(pass_.batch()),
+                   [&](int task) {
+                     engine_.kernels.input_gradient(view, engine_.parameters.data(), task / blocks,
+                                                    task % blocks, pass_.scratch());
+                   });
 }
 
 uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
@@ -113,15 +126,14 @@ uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
   return 1;
 }
 
-void CpuTrainer::store_gradients(std::span<Part> parts) {
-  engine_.for_each(static_cast<int>(parts.size()), worth_sharing(), [&](int i) {
+void CpuTrainer::store_gradients(std::span<Part> parts, bool shared) {
+  engine_.for_each(static_cast<int>(parts.size()), shared, [&](int i) {
     Part& part = parts[i];
     float* gradient = &gradients_[part.first_float];
     part.row_mask = compute_gradient(part, gradient);
     if (settings_.clip == GradientClip::kNone) return;
     part.squared_norm = engine_.kernels.sum_of_squares(gradient, part.row_mask, part.rows.width);
   });
-  stored_parts_ += parts.size();
 }
 
 // A dense layer's gradient, bias included, is a sum of one outer product per observation, and the

@@ -42,7 +42,8 @@ class CpuTrainer final : public Trainer {
   void add_parts(int layer);
   bool worth_sharing() const;
   uint64_t compute_gradient(const Part& part, float* gradient) const;
-  void store_gradients(std::span<Part> parts);
+  void propagate(int layer) const;
+  void store_gradients(std::span<Part> parts, bool shared);
   bool find_clip_factors();
   double dense_norm_bound(int layer) const;
   void reorder_units();
