@@ -15,6 +15,7 @@ enum class GradientClip { kNone, kGlobal, kPerTensor };
 enum class EpsilonSchedule { kLinear, kExponential };
 enum class FramePooling { kMax, kLast };
 enum class HistoryPadding { kRepeat, kZeros };
+enum class ImageLayout { kAuto, kChannelsFirst, kChannelsLast, kFlat };
 
 /// How FIRE is pressed for the agent in games that have it.
 enum class FireMode {
@@ -84,6 +85,7 @@ struct Config {
   bool clip_rewards = false;
   double reward_scale = 1;
   std::optional<double> terminal_reward;
+  std::optional<double> mask_margin;
 
   // The optimiser.
   double learning_rate = 1e-4;
@@ -100,6 +102,11 @@ struct Config {
   int64_t epsilon_decay_starts = 0;
   int64_t epsilon_decay_steps = 10'000;
   double epsilon_decay_rate = 0.999;
+
+  // Gymnasium environments.
+  /// A JSON object, or empty.
+  std::string env_kwargs;
+  ImageLayout image_layout = ImageLayout::kAuto;
 
   // Atari.
   int frame_skip = 4;

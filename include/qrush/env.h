@@ -78,7 +78,8 @@ class Env {
   /// Takes `action` and writes the next frame, also when the episode ends. Every episode must end.
   virtual StepResult step(int action, Frame frame) = 0;
 
-  /// Whether `persist` is implemented. If not, a resumed run begins a fresh episode.
+  /// Whether `persist` is implemented. If not, a resumed run begins a fresh episode, and a run
+  /// is saved before an exception from this environment reaches its caller.
   virtual bool persistent() const { return false; }
 
   /// Saves or restores all state, in mid-episode too, so that the same steps follow.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <span>
 
@@ -22,6 +23,14 @@ struct GameRecord {
   double mean_max_q = 0;
   /// Over the updates made during the game; zero if there were none.
   double mean_loss = 0;
+};
+
+/// An environment that is not persistent threw `cause` in a step. The agent can still be saved,
+/// since it is restored with fresh episodes anyway.
+struct EnvFailure {
+  std::exception_ptr cause;
+  /// The games that had ended earlier in the round.
+  std::span<const GameRecord> ended;
 };
 
 /// A learning algorithm, as the training driver sees it.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "agent/rollout.h"
 #include "math/dueling.h"
+#include "math/losses.h"
 
 namespace qrush {
 namespace {
@@ -101,18 +103,20 @@ QTrainer::QTrainer(QNetwork& network, const Config& config)
       trainer_(network.device->make_trainer({.adam_epsilon = config.adam_epsilon,
                                              .clip = config.gradient_clip,
                                              .max_gradient_norm = config.max_gradient_norm,
-                                             .input_gain = config.input_gain})) {}
+                                             .input_gain = config.input_gain})),
+      mask_margin_(config.mask_margin) {}
 
 std::span<const float> QTrainer::predict(Observations observations, std::span<const int> actions) {
   if (network_.form == NetworkForm::kStateAction) {
     return trainer_->forward(inputs_(network_.spec, observations, actions));
   }
   actions_.assign(actions.begin(), actions.end());
-  const auto all = action_predictions(network_, trainer_->forward(observations), all_predictions_);
+  observations_ = observations;
+  predicted_ = action_predictions(network_, trainer_->forward(observations), all_predictions_);
   const size_t atoms = network_.atoms();
   predictions_.resize(actions.size() * atoms);
   for (size_t i = 0; i < actions.size(); ++i) {
-    std::copy_n(&all[(i * network_.actions() + actions[i]) * atoms], atoms,
+    std::copy_n(&predicted_[(i * network_.actions() + actions[i]) * atoms], atoms,
                 &predictions_[i * atoms]);
   }
   return predictions_;
@@ -132,7 +136,25 @@ void QTrainer::backward(std::span<const float> slopes) {
       std::ranges::copy(own, &head[actions_[i] * atoms]);
     }
   }
+  if (mask_margin_ && network_.spec.masks_actions && atoms == 1) add_mask_gradients();
   trainer_->backward(output_gradients_);
+}
+
+// A masked action is never taken, so nothing else keeps its output from being the largest.
+void QTrainer::add_mask_gradients() {
+  const size_t actions = network_.actions();
+  const size_t head_size = network_.architecture.output_count();
+  const float weight = 1 / static_cast<float>(actions_.size());
+  for (size_t i = 0; i < actions_.size(); ++i) {
+    const ActionMask allowed =
+        mask_of(network_.spec, observations_[(i + 1) * network_.spec.history - 1]);
+    const std::span<const float> q = predicted_.subspan(i * actions, actions);
+    const float ceiling = q[greedy_action(q, allowed)] - static_cast<float>(*mask_margin_);
+    for (size_t action = 0; action < actions; ++action) {
+      if (allowed[action] != 0 || q[action] <= ceiling) continue;
+      output_gradients_[i * head_size + action] += weight * huber_loss(q[action], ceiling).slope;
+    }
+  }
 }
 
 }  // namespace qrush

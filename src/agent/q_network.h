@@ -91,8 +91,14 @@ class QTrainer {
   void persist(Archive& archive) { trainer_->persist(archive); }
 
  private:
+  void add_mask_gradients();
+
   const QNetwork& network_;
   std::unique_ptr<Trainer> trainer_;
+  std::optional<double> mask_margin_;
+  /// Of the last `predict`: its input, and its predictions for every action.
+  Observations observations_;
+  std::span<const float> predicted_;
   StateActionInputs inputs_;
   std::vector<int> actions_;
   std::vector<float> all_predictions_;

@@ -47,7 +47,12 @@ ActionMask Rollout::allowed_actions(int env) const {
 void Rollout::step(int64_t step_limit) {
   const int first = next_env_;
   const int last = first + static_cast<int>(std::min<int64_t>(size() - first, step_limit - steps_));
-  envs_.step(slots_, first, last);
+  try {
+    envs_.step(slots_, first, last);
+  } catch (...) {
+    if (envs_.persistent()) throw;
+    throw EnvFailure{std::current_exception(), log_.ended()};
+  }
   for (int env = first; env < last; ++env) {
     if (slots_[env].stepped) record_step(env);
     if (slots_[env].restarted) begin_episode(env);

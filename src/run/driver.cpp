@@ -37,7 +37,7 @@ class Driver {
       if (agent_.steps() >= training_.next_judging_step() && !stop_request_) judge();
       if (outcome() != Outcome::kRunning) break;
       if (checkpoint_due_ || agent_.steps() >= next_checkpoint_step_) save(Outcome::kRunning);
-      record(agent_.advance(std::min(config_.steps, training_.next_judging_step())));
+      advance();
       if (--rounds_to_clock_check_ == 0) check_clock();
     }
     RunStatus result = save(outcome());
@@ -51,6 +51,16 @@ class Driver {
     if (training_.reached_stop_score()) return Outcome::kReachedScore;
     if (stop_request_) return *stop_request_;
     return agent_.steps() >= config_.steps ? Outcome::kFinished : Outcome::kRunning;
+  }
+
+  void advance() {
+    try {
+      record(agent_.advance(std::min(config_.steps, training_.next_judging_step())));
+    } catch (const EnvFailure& failure) {
+      deferred_error_ = failure.cause;
+      stop_request_ = Outcome::kStopped;
+      record(failure.ended);
+    }
   }
 
   void judge() {

@@ -40,7 +40,7 @@ std::vector<SettingSection> make_schema() { return {
 
 {"The run's length and upkeep", SettingUse::kManaging, {
   row("steps", &Config::steps, kSteps,
-      "Steps to train for. No schedule depends on it."),
+      "Steps to train for. Only the `generic` presets fit their schedules to it, as a run begins."),
   row("stop_score", &Config::stop_score, OrNone{Real{-1e12, 1e12}},
       "Stop when the mean score of the last 100 games reaches this, once there are 100."),
   row("time_limit_seconds", &Config::time_limit_seconds, OrNone{Seconds{{1e-3, 1e9}}},
@@ -126,6 +126,9 @@ std::vector<SettingSection> make_schema() { return {
       "Multiplies the rewards that learning sees."),
   row("terminal_reward", &Config::terminal_reward, OrNone{kReward},
       "If set, replaces the reward that learning sees when an episode terminates."),
+  row("mask_margin", &Config::mask_margin, OrNone{Real{0, 1e9}},
+      "If set, Q of a masked action learns to stay this far below the best allowed one, so that "
+      "the policy also works without a mask. Only for the \"state\" form with one atom."),
 }},
 
 {"The optimiser", SettingUse::kLearning, {
@@ -158,6 +161,14 @@ std::vector<SettingSection> make_schema() { return {
       "Exponential: what ε is multiplied by at each step."),
   row("eval_epsilon", &Config::eval_epsilon, kFraction,
       "ε in evaluation."),
+}},
+
+{"Gymnasium environments", SettingUse::kActing, {
+  row("env_kwargs", &Config::env_kwargs, Name{},
+      "Keywords for `gymnasium.make`, as a JSON object."),
+  row("image_layout", &Config::image_layout,
+      Choice{{"auto", "channels-first", "channels-last", "flat"}},
+      "Where an image has its channels; \"flat\" reads it as a plain vector."),
 }},
 
 {"Atari", SettingUse::kActing, {
