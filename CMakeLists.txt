@@ -1,8 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
+include(Requirements)
+qrush_require_compiler()
+
 project(qrush VERSION 0.1.0 DESCRIPTION "A fast engine for deep Q-learning" LANGUAGES C CXX)
 
 option(QRUSH_BUILD_TESTS "Build the tests" OFF)
 option(QRUSH_BUILD_BENCH "Build the benchmark programs" OFF)
+option(QRUSH_BUILD_PYTHON "Build the package for Python_EXECUTABLE, which has nanobind" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,16 +20,19 @@ endif()
 # The build tree has the layout of an installation, so data files are found the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Targets)
 include(FetchSourceDistribution)
 
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
+qrush_find_dependencies()
 
 add_subdirectory(src)
 add_subdirectory(cli)
+if(QRUSH_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(Install)
+endif()
 
 if(QRUSH_BUILD_TESTS)
   enable_testing()

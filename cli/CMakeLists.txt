@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 # The command is a library, so that every front end has the same one.
 qrush_layer(command
   SOURCES arguments.cpp command.cpp eval_report.cpp listing.cpp progress.cpp stop_signals.cpp

@@ -48,13 +48,18 @@ class Parser {
     add_run_options(resume);
 
     CLI::App& eval = add_verb("eval", Arguments::Verb::kEval, "Score a model over whole games");
-    eval.add_option("MODEL", arguments_.subject, "A model file, or a run directory for its best")
-        ->required();
+    add_model(eval);
     add_setting(eval, "--episodes", "N", "eval_episodes", "Games to play (10)");
     add_setting(eval, "--seed", "N", "seed", "Determines every random number (0)");
     add_setting(eval, "--epsilon", "X", "eval_epsilon", "Chance of a random action (the model's)");
     add_machine_options(eval);
     eval.add_flag("--json", arguments_.json, "Print one JSON object");
+
+    CLI::App& exporting = add_verb("export", Arguments::Verb::kExport, "Write a model as ONNX");
+    add_model(exporting);
+    exporting.add_option("--onnx", arguments_.out, "The file to write")
+        ->type_name("FILE")
+        ->required();
 
     CLI::App& list = add_verb("list", Arguments::Verb::kList, "Show environments and presets");
     list.add_flag("--settings", arguments_.list_settings, "Show every setting instead");
@@ -93,6 +98,11 @@ class Parser {
   CLI::App& add_verb(const std::string& name, Arguments::Verb verb, const std::string& help) {
     verbs_.push_back(name);
     return *app_.add_subcommand(name, help)->callback([this, verb] { arguments_.verb = verb; });
+  }
+
+  void add_model(CLI::App& verb) {
+    verb.add_option("MODEL", arguments_.subject, "A model file, or a run directory for its best")
+        ->required();
   }
 
   static void add_text(CLI::App& verb, const char* flag, const char* placeholder,

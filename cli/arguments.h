@@ -10,7 +10,7 @@ namespace qrush {
 
 /// What a command line asks for.
 struct Arguments {
-  enum class Verb { kPrint, kTrain, kResume, kEval, kList };
+  enum class Verb { kPrint, kTrain, kResume, kEval, kExport, kList };
 
   Verb verb = Verb::kPrint;
   /// The help or the version, for kPrint.
@@ -19,6 +19,7 @@ struct Arguments {
   std::string subject;
   std::string preset;
   std::string config_file;
+  /// The run's directory, or the exported file.
   std::string out;
   /// `--set`, and after those the flags that stand for settings.
   std::vector<Override> overrides;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "arguments.h"
-#include "env/registry.h"
 #include "eval_report.h"
 #include "listing.h"
 #include "progress.h"
@@ -16,22 +15,13 @@
 namespace qrush {
 namespace {
 
-EnvProvider all_envs(const CommandContext& context) {
-  return [&context](const Config& config) {
-    return context.other_envs && !find_env(config.env) ? context.other_envs(config)
-                                                       : env_source(config);
-  };
-}
-
 ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& context) {
-  std::optional<Config> config;
-  if (arguments.verb == Arguments::Verb::kTrain) {
-    config = make_config({.env = arguments.subject,
-                          .preset = arguments.preset,
-                          .file = arguments.config_file,
-                          .overrides = arguments.overrides,
-                          .allow_custom_env = static_cast<bool>(context.other_envs)});
-  }
+  const ConfigSources sources{.env = arguments.subject,
+                              .preset = arguments.preset,
+                              .file = arguments.config_file,
+                              .overrides = arguments.overrides,
+                              .allow_custom_env = static_cast<bool>(context.other_envs)};
+  const EnvProvider envs = native_or(context.other_envs);
   const StopSignals signals;
   ProgressDisplay display(context.messages, context.terminal_columns);
   const auto show = [&](const RunStatus& status) {
@@ -40,10 +30,10 @@ ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& con
   };
   const Callbacks callbacks{.on_progress = show, .interrupt = &StopSignals::received()};
   const RunStatus status =
-      config
-          ? train(*config, {.directory = arguments.out, .callbacks = callbacks}, all_envs(context))
+      arguments.verb == Arguments::Verb::kTrain
+          ? train(sources, {.directory = arguments.out, .callbacks = callbacks}, envs)
           : resume(arguments.subject, {.overrides = arguments.overrides, .callbacks = callbacks},
-                   all_envs(context));
+                   envs);
   display.show(status);
   context.results << closing_message(status) << std::flush;
   return status.outcome == Outcome::kInterrupted ? kInterrupted : kDone;
@@ -59,7 +49,9 @@ std::string run_eval(const Arguments& arguments, const CommandContext& context) 
   Policy policy(arguments.subject, asked.threads);
   options.episodes = asked.eval_episodes;
   options.seed = asked.seed;
-  options.env = all_envs(context)(policy.config()).single;
+  const EnvSource source = native_or(context.other_envs)(policy.config());
+  options.env = source.single;
+  options.concurrent_games = source.concurrent_games;
   const Evaluation evaluation = evaluate(policy, options);
   return arguments.json ? eval_json(policy, evaluation) : eval_text(policy, evaluation);
 }
@@ -71,6 +63,9 @@ ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
       return train_or_resume(arguments, context);
     case Arguments::Verb::kEval:
       context.results << run_eval(arguments, context);
+      break;
+    case Arguments::Verb::kExport:
+      Policy(arguments.subject).export_onnx(arguments.out);
       break;
     case Arguments::Verb::kList:
       context.results << (arguments.list_settings ? settings_reference() : environment_listing());

@@ -8,7 +8,6 @@ set(ale_source ${ale_root}/src/ale)
 
 # The mark is left last, so an interrupted set-up is never taken for a patched tree.
 if(NOT EXISTS ${ale_root}/patched)
-  find_program(PATCH_PROGRAM patch REQUIRED)
   execute_process(COMMAND ${PATCH_PROGRAM} --silent --strip=1 --input=${ale_patch}
                   WORKING_DIRECTORY ${ale_source} COMMAND_ERROR_IS_FATAL ANY)
   file(TOUCH ${ale_root}/patched)
@@ -30,7 +29,6 @@ set_source_files_properties(${ale_source}/emucore/NullDev.cxx
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 configure_file(${ale_source}/version.hpp.in ${ale_root}/src/version.hpp)
 
-find_package(ZLIB REQUIRED)
 add_library(ale OBJECT ${ale_chips} ${ale_games} ${ale_setup})
 set_target_properties(ale PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_MODE GROUP
@@ -46,6 +44,7 @@ file(GLOB ale_roms ${ale_source}/python/roms/*.bin)
 list(FILTER ale_roms EXCLUDE REGEX "/(combat|joust|maze_craze|warlords)\\.bin$")
 file(COPY ${ale_roms} DESTINATION ${PROJECT_BINARY_DIR}/share/qrush/roms)
 install(FILES ${ale_roms} DESTINATION share/qrush/roms)
+install(FILES ${ale_root}/LICENSE.md DESTINATION share/qrush RENAME LICENSE-ALE.md)
 
 list(TRANSFORM ale_roms REPLACE "^.*/(.*)\\.bin$" "\"\\1\"," OUTPUT_VARIABLE ale_game_names)
 list(JOIN ale_game_names "\n" ale_game_names)

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "qrush/config.h"
@@ -21,6 +22,11 @@ struct EvalOptions {
   int64_t max_episode_steps = 1'000'000;
   /// The caller's own environment. If empty, the native one that the model names.
   EnvFactory env{};
+  /// Environments that play at once; the scores depend on it. One alone is stepped on the caller's
+  /// thread.
+  int concurrent_games = 8;
+  /// Called on the caller's thread before each step. It may throw, to abandon the evaluation.
+  std::function<void()> poll{};
 };
 
 /// True scores of whole games.
@@ -55,6 +61,9 @@ class Policy {
   /// action's index only where the `actions` setting chose among an Atari game's actions.
   std::span<const int> action_numbers() const;
 
+  /// For a model of a Gymnasium environment, its spaces as docs/files.md describes; else empty.
+  const std::string& spaces_json() const;
+
   /// Q as [observation][action of `spec()`], for any number of observations one after another.
   std::vector<float> q_values(std::span<const float> observations);
   std::vector<float> q_values(std::span<const uint8_t> observations);
@@ -63,6 +72,9 @@ class Policy {
   /// a byte for each action of `spec()` that is zero if the action may not be taken.
   int act(std::span<const float> observation, std::span<const uint8_t> allowed = {});
   int act(std::span<const uint8_t> observation, std::span<const uint8_t> allowed = {});
+
+  /// Writes the network as an ONNX graph from a batch of observations to their Q-values.
+  void export_onnx(const std::filesystem::path& file) const;
 
  private:
   friend Evaluation evaluate(Policy& policy, const EvalOptions& options);

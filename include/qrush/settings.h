@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "qrush/config.h"
+#include "qrush/env.h"
 
 namespace qrush {
 
@@ -13,6 +14,15 @@ namespace qrush {
 struct Override {
   std::string key;
   std::string value;
+};
+
+/// What the generic presets adapt to in an environment that is not native.
+struct EnvProfile {
+  EnvSpec spec{};
+  /// The observations are one-hot codes of a finite set of states.
+  bool discrete = false;
+  /// The setting of that name: what brings the inputs to a magnitude of about one.
+  double input_gain = 1;
 };
 
 /// Where settings come from. From weakest to strongest: Config's defaults, the preset, what an id
@@ -25,8 +35,9 @@ struct ConfigSources {
   std::filesystem::path file{};
   std::vector<Override> overrides{};
   /// A name that is not native is then the label of the caller's own environment, and gets the
-  /// generic presets.
+  /// generic presets, fitted to `profile` and to `steps`.
   bool allow_custom_env = false;
+  EnvProfile profile{};
 };
 
 // These throw UsageError, naming the setting and what it accepts.

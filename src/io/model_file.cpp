@@ -120,7 +120,8 @@ ModelFile parse_model_file(File& file) {
                   spec_from_json(field("spec")),
                   whole_numbers<int>(field("action_numbers")),
                   whole_number<int64_t>(field("steps")),
-                  {}};
+                  {},
+                  metadata.contains("spaces") ? metadata["spaces"] : ""};
   uint64_t unclaimed_bytes = file.size_bytes() - data_start;
   for (const std::string& name : field("tensors").get<std::vector<std::string>>()) {
     model.weights.push_back(read_tensor(file, data_start, unclaimed_bytes, name, header.at(name)));
@@ -132,6 +133,29 @@ ModelFile parse_model_file(File& file) {
 }
 
 }  // namespace
+
+ObservationLayout observation_layout(const ModelFile& model) {
+  const EnvSpec& spec = model.spec;
+  const int64_t channels = int64_t{spec.history} * spec.channels;
+  if (model.spaces_json.empty()) {
+    if (spec.kind == EnvSpec::Kind::kVector) return {{channels}};
+    return {{channels, spec.height, spec.width}};
+  }
+  try {
+    const json spaces = parse_shallow_json(model.spaces_json);
+    ObservationLayout layout{whole_numbers<int64_t>(spaces.at("shape")),
+                             spaces.at("channels_last")};
+    double elements = 1;
+    for (const int64_t extent : layout.shape)
+      elements *= static_cast<double>(std::max<int64_t>(extent, 0));
+    require_sound(elements == static_cast<double>(spec.history * spec.frame_elements()) &&
+                      (!layout.channels_last || layout.shape.size() >= 3),
+                  "its spaces do not fit its network");
+    return layout;
+  } catch (const json::exception& error) {
+    throw Error(std::string("its spaces are damaged: ") + error.what());
+  }
+}
 
 void write_model_file(const std::filesystem::path& path, const ModelFile& model) {
   json header;
@@ -152,6 +176,7 @@ void write_model_file(const std::filesystem::path& path, const ModelFile& model)
       {"action_numbers", json(model.action_numbers).dump()},
       {"steps", std::to_string(model.steps)},
       {"tensors", json(names).dump()}};
+  if (!model.spaces_json.empty()) metadata["spaces"] = model.spaces_json;
   metadata["checksum"] = std::to_string(model_checksum(metadata, model.weights).value());
   header["__metadata__"] = metadata;
 

@@ -20,9 +20,21 @@ struct ModelFile {
   /// The steps that the network was trained for.
   int64_t steps = 0;
   Weights weights;
+  /// The spaces of a Gymnasium environment, or empty.
+  std::string spaces_json{};
 
   bool operator==(const ModelFile&) const = default;
 };
+
+/// One observation as the environment gives it.
+struct ObservationLayout {
+  std::vector<int64_t> shape;
+  /// An image's last three axes are height, width and channel.
+  bool channels_last = false;
+};
+
+/// Throws Error if the model's spaces do not agree with its spec.
+ObservationLayout observation_layout(const ModelFile& model);
 
 void write_model_file(const std::filesystem::path& path, const ModelFile& model);
 

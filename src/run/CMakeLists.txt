@@ -1,5 +1,3 @@
-find_package(tomlplusplus REQUIRED)
-
 set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedPresets.cmake)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/preset_files.cpp)
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*/*.toml)
@@ -8,7 +6,8 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${presets} ${embed_script} VERBATI
           -P ${embed_script})
 
 qrush_layer(run
-  SOURCES driver.cpp env_source.cpp evaluation.cpp make_config.cpp policy.cpp presets.cpp
+  SOURCES driver.cpp env_source.cpp evaluation.cpp generic_preset.cpp make_config.cpp
+          onnx_export.cpp policy.cpp presets.cpp
           run_directory.cpp run_log.cpp schema.cpp setting_value.cpp settings.cpp settings_toml.cpp
           train.cpp training.cpp ${embedded}
   USES agent env io

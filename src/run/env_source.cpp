@@ -25,19 +25,32 @@ std::vector<int> EnvSource::action_numbers(const EnvSpec& spec) const {
   std::vector<int> numbers;
   for (const std::string& name : spec.action_names) {
     const auto known = std::find(known_actions.begin(), known_actions.end(), name);
-    numbers.push_back(static_cast<int>(known != known_actions.end() ? known - known_actions.begin()
-                                                                    : std::ssize(numbers)));
+    numbers.push_back(static_cast<int>(known != known_actions.end()
+                                           ? known - known_actions.begin()
+                                           : first_action_number + std::ssize(numbers)));
   }
   return numbers;
 }
 
 EnvSource env_source(const Config& config, const EnvFactory& custom) {
   if (custom) return {.single = custom};
+  if (!config.env_kwargs.empty()) {
+    throw UsageError(
+        fmt::format("env_kwargs is for Gymnasium's environments, but {} is native; an id such as "
+                    "gymnasium:CartPole-v1 names Gymnasium's own",
+                    config.env));
+  }
   EnvSource source{.single = [config](uint64_t seed) { return make_env(config, seed); }};
   if (const EnvName env = require_env(config.env); env.family == "atari") {
     source.known_actions = atari::minimal_action_names(env.name);
   }
   return source;
+}
+
+EnvProvider native_or(const EnvProvider& others) {
+  return [others](const Config& config) {
+    return others && !find_env(config.env) ? others(config) : env_source(config);
+  };
 }
 
 void validate(const EnvSpec& spec) {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "env/env_group.h"
-#include "qrush/config.h"
+#include "qrush/policy.h"
+#include "qrush/settings.h"
 
 namespace qrush {
 
@@ -15,9 +16,14 @@ struct EnvSource {
   /// Makes one environment: for evaluation, and for training unless `group` is set.
   EnvFactory single{};
   /// Makes the training environments, where they come only as a group. Its size is `num_envs`.
-  std::function<std::unique_ptr<EnvGroup>(ThreadPool&)> group{};
+  std::function<std::unique_ptr<EnvGroup>(const Config&)> group{};
   /// The list by whose positions others number the actions. If empty, the spec's own.
   std::vector<std::string> known_actions{};
+  int first_action_number = 0;
+  /// As in EvalOptions, ConfigSources and ModelFile.
+  int concurrent_games = EvalOptions{}.concurrent_games;
+  EnvProfile profile{};
+  std::string spaces_json{};
 
   std::vector<int> action_numbers(const EnvSpec& spec) const;
 };
@@ -27,6 +33,9 @@ using EnvProvider = std::function<EnvSource(const Config&)>;
 
 /// `custom`, or if that is empty, the native environment that `config` names.
 EnvSource env_source(const Config& config, const EnvFactory& custom = {});
+
+/// Native environments, and those of `others`, if it is not empty, for any other name.
+EnvProvider native_or(const EnvProvider& others);
 
 /// Throws UsageError for a spec outside the limits of docs/files.md.
 void validate(const EnvSpec& spec);

@@ -12,11 +12,9 @@
 namespace qrush {
 namespace {
 
-// Fixed, so that results do not follow the thread count. Player i plays games i, i + 8, ... to
-// their ends: taking the first games to finish would favour short ones.
-constexpr int kPlayers = 8;
-
-/// One environment, the frames that it showed last, and the game that it is playing.
+/// One environment, the frames that it showed last, and the game that it is playing. Of n players,
+/// the i-th plays games i, i + n, ... to their ends: taking the first games to finish would favour
+/// short ones.
 class Player {
  public:
   Player(const EnvSpec& spec, const EvalOptions& options, int first_game)
@@ -53,7 +51,7 @@ class Player {
     }
     const bool game_over = result.episode_over() && !result.game_continues;
     const bool cut_off = !game_over && length >= options_->max_episode_steps;
-    if (game_over || cut_off) game_ += kPlayers;
+    if (game_over || cut_off) game_ += options_->concurrent_games;
     if (cut_off) {
       env_.reset();  // An environment cannot be restarted in mid-game, so it is made anew.
     } else if (result.episode_over() && !finished()) {
@@ -97,14 +95,14 @@ std::optional<Evaluation> play_games(QFunction& q_function, const EnvSpec& spec,
   Evaluation evaluation{std::vector<double>(options.episodes),
                         std::vector<int64_t>(options.episodes)};
   std::vector<Player> players;
-  players.reserve(kPlayers);
-  for (int i = 0; i < std::min(options.episodes, kPlayers); ++i) {
-    players.emplace_back(spec, options, i);
-  }
+  const int player_count = std::min(options.episodes, options.concurrent_games);
+  players.reserve(player_count);
+  for (int i = 0; i < player_count; ++i) players.emplace_back(spec, options, i);
   const size_t actions = spec.action_count();
   std::vector<const uint8_t*> observations;
   while (!players.empty()) {
     if (interrupt != nullptr && *interrupt) return std::nullopt;
+    if (options.poll) options.poll();
     observations.clear();
     for (Player& player : players) player.observe(observations);
     const std::span<const float> q = q_function(observations);

@@ -1,5 +1,6 @@
 #include "env/registry.h"
 #include "qrush/error.h"
+#include "run/generic_preset.h"
 #include "run/presets.h"
 #include "run/settings.h"
 
@@ -25,7 +26,11 @@ Config make_config(const ConfigSources& sources) {
       named.preset.empty() ? std::string(kDefaultPreset) : *as_word({named.preset});
 
   Config config;
-  assign(config, preset_settings(env.family, preset, env.name));
+  if (env.family == kGenericFamily) {
+    config = generic_preset(preset, sources.profile, users);
+  } else {
+    assign(config, preset_settings(env.family, preset, env.name));
+  }
   assign(config, parse_settings(env.settings_toml, named.env));
   assign(config, users);
   config.env = env.name;

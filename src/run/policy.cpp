@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "agent/exploration.h"
+#include "io/file.h"
 #include "io/model_file.h"
 #include "run/env_source.h"
 #include "run/evaluation.h"
+#include "run/onnx_export.h"
 #include "run/run_directory.h"
 #include "run/settings.h"
 
@@ -21,7 +23,6 @@ struct Policy::Parts {
       throw Error("it is damaged: it does not number each action");
     }
     q_function.emplace(config, model.spec, model.weights, pool);
-    model.weights = {};
   }
 
   std::vector<float> q_values(std::span<const std::byte> data, EnvSpec::Kind kind) {
@@ -80,6 +81,7 @@ const Config& Policy::config() const { return parts_->config; }
 const EnvSpec& Policy::spec() const { return parts_->model.spec; }
 int64_t Policy::trained_steps() const { return parts_->model.steps; }
 std::span<const int> Policy::action_numbers() const { return parts_->model.action_numbers; }
+const std::string& Policy::spaces_json() const { return parts_->model.spaces_json; }
 
 std::vector<float> Policy::q_values(std::span<const float> observations) {
   return parts_->q_values(std::as_bytes(observations), EnvSpec::Kind::kVector);
@@ -97,11 +99,21 @@ int Policy::act(std::span<const uint8_t> observation, std::span<const uint8_t> a
   return parts_->best_action(q_values(observation), allowed);
 }
 
+void Policy::export_onnx(const std::filesystem::path& file) const {
+  if (file.extension() == ".safetensors" || file.extension() == ".qrush") {
+    throw UsageError(fmt::format(
+        "{} is the name of a model or checkpoint; give the ONNX file one that ends in .onnx",
+        file.string()));
+  }
+  replace_file(file, onnx_model(parts_->config, parts_->model));
+}
+
 Evaluation evaluate(Policy& policy, const EvalOptions& options) {
   Config config = policy.config();
   config.eval_episodes = options.episodes;
   config.eval_epsilon = options.epsilon.value_or(config.eval_epsilon);
   validate(config);
+  if (options.concurrent_games < 1) throw UsageError("concurrent_games must be at least 1");
 
   EvalOptions complete = options;
   complete.epsilon = config.eval_epsilon;

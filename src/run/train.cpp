@@ -52,6 +52,13 @@ RunStatus train(const Config& config, const TrainOptions& options, const EnvProv
   }
 }
 
+RunStatus train(ConfigSources sources, const TrainOptions& options, const EnvProvider& envs) {
+  const EnvSource source = envs(make_config(sources));
+  sources.profile = source.profile;
+  const Config config = make_config(sources);
+  return train(config, options, [&](const Config&) { return EnvSource(source); });
+}
+
 RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options,
                  const EnvProvider& envs) {
   const auto directory = RunDirectory::open(path);

@@ -9,6 +9,8 @@ namespace qrush {
 // `envs` takes the place of `options.env`.
 
 RunStatus train(const Config& config, const TrainOptions& options, const EnvProvider& envs);
+/// Fits the settings to the environment's profile, which is known only once it has been made.
+RunStatus train(ConfigSources sources, const TrainOptions& options, const EnvProvider& envs);
 RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options,
                  const EnvProvider& envs);
 

@@ -39,10 +39,10 @@ OpenCheckpoint::OpenCheckpoint(const std::filesystem::path& path) : reader(path)
 
 Training::Training(Config settings, EnvSource source)
     : config(std::move(settings)), source_(std::move(source)), pool_(thread_count(config.threads)) {
-  if (config.eval_every > 0 && !source_.single) {
+  if (config.eval_every > 0 && config.eval_every <= config.steps && !source_.single) {
     throw UsageError("eval_every needs environments of its own, so give a factory, not instances");
   }
-  envs_ = source_.group ? source_.group(pool_)
+  envs_ = source_.group ? source_.group(config)
                         : make_env_group(source_.single, config.num_envs, config.seed, pool_);
   config.num_envs = envs_->size();
   validate(envs_->spec());
@@ -89,7 +89,8 @@ std::optional<double> Training::judge(const std::atomic<bool>* interrupt) {
     const EvalOptions options{.episodes = config.eval_episodes,
                               .seed = Random(config.seed, Stream::kEvaluation).bits(),
                               .epsilon = config.eval_epsilon,
-                              .env = source_.single};
+                              .env = source_.single,
+                              .concurrent_games = source_.concurrent_games};
     const auto evaluation = play_games(q_function, envs_->spec(), options, pool_, interrupt);
     if (!evaluation) return std::nullopt;
     evaluated = evaluation->mean();
@@ -121,8 +122,12 @@ ModelFile Training::best_model() const {
 }
 
 ModelFile Training::model(int64_t steps, Weights weights) const {
-  return {acting_settings_toml(config), envs_->spec(), source_.action_numbers(envs_->spec()), steps,
-          std::move(weights)};
+  return {acting_settings_toml(config),
+          envs_->spec(),
+          source_.action_numbers(envs_->spec()),
+          steps,
+          std::move(weights),
+          source_.spaces_json};
 }
 
 }  // namespace qrush

@@ -5,7 +5,6 @@ add_executable(env_pipe env_pipe.cpp)
 qrush_configure_target(env_pipe)
 target_link_libraries(env_pipe PRIVATE qrush_env)
 
-find_package(ZLIB REQUIRED)
 qrush_test(atari SOURCES atari_test.cpp USES env LINKS ZLIB::ZLIB)
 
 add_executable(atari_trace atari_trace.cpp)

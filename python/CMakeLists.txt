@@ -1,0 +1,35 @@
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(qrush_python NOMINSIZE NB_SUPPRESS_WARNINGS
+  src/encoder.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp src/module.cpp
+  src/number_array.cpp src/policy_bindings.cpp src/training_bindings.cpp)
+qrush_configure_target(qrush_python)
+target_link_libraries(qrush_python PRIVATE qrush_command)
+target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")
+target_compile_options(qrush_python PRIVATE -Wno-pedantic)
+# The process may hold other copies of ALE, Box2D and fmt, so nothing of ours is exported.
+target_link_options(qrush_python PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
+
+# The build tree holds the package as a wheel does, made of links: PYTHONPATH=build/dev/python.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/qrush)
+set_target_properties(qrush_python PROPERTIES
+  OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY ${package}/_native INSTALL_RPATH $ORIGIN
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+file(MAKE_DIRECTORY ${package}/_native)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/qrush qrush/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/qrush/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/share ${package}/share SYMBOLIC)
+
+if(SKBUILD)
+  # The wheel carries every library but those that any Linux with Python has. An RPATH, unlike a
+  # RUNPATH, also serves the libraries' own dependencies.
+  target_link_options(qrush_python PRIVATE LINKER:--disable-new-dtags)
+  install(TARGETS qrush_python
+          RUNTIME_DEPENDENCIES PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|z|gcc_s|stdc\\+\\+)\\.so"
+          LIBRARY DESTINATION _native)
+endif()

@@ -1,0 +1,1 @@
+"""The compiled engine, and in a wheel the libraries that it needs."""

@@ -1,0 +1,81 @@
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qrush._environments import Source
+from qrush._spaces import Spaces
+from qrush._training import Hooks
+
+VERSION: str
+
+class Error(RuntimeError): ...
+class UsageError(Error, ValueError): ...
+
+class Episode:
+    number: int
+    step: int
+    seconds: float
+    score: float
+    length: int
+    epsilon: float
+    mean_max_q: float
+    mean_loss: float
+
+class Status:
+    directory: Path
+    outcome: str
+    steps: int
+    total_steps: int
+    updates: int
+    episodes: int
+    seconds: float
+    epsilon: float
+    mean_score_100: float | None
+
+class ProgressText:
+    def render(self, status: Status, columns: int, /) -> bytes: ...
+
+class Encoder:
+    def __init__(self, spaces: Spaces, /) -> None: ...
+
+class Policy:
+    settings_toml: str
+    spaces_json: str
+    trained_steps: int
+    action_names: list[str]
+    action_numbers: list[int]
+    frame_shape: list[int]
+    def __init__(self, path: str | PathLike[str], threads: int, /) -> None: ...
+    def encode(self, encoder: Encoder, observations: object, /) -> NDArray[Any]: ...
+    def q_values(self, encoder: Encoder, observations: object, /) -> NDArray[np.float32]: ...
+    def act(
+        self, encoder: Encoder, observations: object, mask: object, /
+    ) -> int | NDArray[np.int64]: ...
+    def play(
+        self,
+        source: Source | None,
+        episodes: int,
+        seed: int,
+        epsilon: float | None,
+        max_episode_steps: int,
+        /,
+    ) -> tuple[list[float], list[int]]: ...
+    def export_onnx(self, file: str | PathLike[str], /) -> None: ...
+
+def train(
+    hooks: Hooks,
+    settings: list[tuple[str, str]],
+    file: str | PathLike[str] | None,
+    out: str | PathLike[str] | None,
+    /,
+) -> Status: ...
+def resume(
+    hooks: Hooks, settings: list[tuple[str, str]], directory: str | PathLike[str], /
+) -> Status: ...
+def command(arguments: list[bytes], open: Callable[[str], Source], /) -> int: ...
+def is_native(name: str, /) -> bool: ...
+def require_native(name: str, /) -> None: ...

@@ -1,0 +1,146 @@
+"""Trained networks: loading, acting and scoring."""
+
+from __future__ import annotations
+
+import tomllib
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qrush._native import core
+from qrush._spaces import Spaces
+
+if TYPE_CHECKING:
+    from qrush._environments import EnvArgument
+
+
+class Policy:
+    """A trained network. Get one from `qrush.load` or `Run.policy`; threads may share it.
+
+    Its methods take one observation as the environment gives it, or a batch: an array with one more
+    axis, a tuple or dict of such arrays as a VectorEnv gives, or a list of observations.
+
+    Attributes:
+        settings: The settings that acting depends on, such as `env` and `gamma`.
+        trained_steps: The steps that the network was trained for.
+        actions: The environment's action for each column of `q_values`.
+    """
+
+    def __init__(self, path: str | PathLike[str], *, threads: int = 1) -> None:
+        self._network = network = core.Policy(path, threads)
+        self.settings: dict[str, Any] = tomllib.loads(network.settings_toml)
+        self.trained_steps = network.trained_steps
+        self.actions: NDArray[np.int64] = np.array(network.action_numbers)
+        if network.spaces_json:
+            spaces = Spaces.from_json(network.spaces_json, network.frame_shape, len(self.actions))
+            self.actions = spaces.actions()
+        else:
+            spaces = Spaces.of_native(network.frame_shape, len(self.actions))
+        self._encoder = core.Encoder(spaces)
+        self._compound_actions = bool(spaces.action_shape)
+
+    def act(self, observation: object, action_mask: ArrayLike | None = None) -> Any:
+        """The action with the highest Q, as the environment takes it; for a batch, an array.
+
+        Args:
+            observation: One observation or a batch.
+            action_mask: For each observation and action, zero if the action may not be taken.
+        """
+        action = self._network.act(self._encoder, observation, action_mask)
+        return self.actions[action].copy() if self._compound_actions else action
+
+    def q_values(self, observation: object) -> NDArray[np.float32]:
+        """Q for each of `actions`, with shape [actions] or [batch, actions]."""
+        return self._network.q_values(self._encoder, observation)
+
+    def encode(self, observation: object) -> NDArray[Any]:
+        """The network's input: float32 [numbers] or uint8 [channels, height, width], or a batch."""
+        return self._network.encode(self._encoder, observation)
+
+    def export_onnx(self, file: str | PathLike[str]) -> None:
+        """Writes an ONNX graph from a batch of "observations" to their "q_values"."""
+        self._network.export_onnx(file)
+
+    def __repr__(self) -> str:
+        return f"<Policy for {self.settings['env']} after {self.trained_steps} steps>"
+
+
+def load(path: str | PathLike[str], *, threads: int = 1) -> Policy:
+    """Reads a model file, or a run directory's best model. Nothing in it is imported or run.
+
+    Args:
+        path: The file or directory.
+        threads: Threads for large batches; 0 means one for each core.
+
+    Raises:
+        UsageError: There is no model at `path`.
+        Error: The file is damaged, or from a newer release.
+    """
+    return Policy(path, threads=threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The true scores of whole games, and their lengths in steps."""
+
+    scores: NDArray[np.float64]
+    lengths: NDArray[np.int64]
+
+    @property
+    def mean(self) -> float:
+        """The mean score."""
+        return float(self.scores.mean())
+
+    @property
+    def std(self) -> float:
+        """The standard deviation of the scores; the divisor is their count."""
+        return float(self.scores.std())
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {len(self.scores)} games: mean {self.mean:g}, std {self.std:g}>"
+
+
+def evaluate(
+    policy: Policy | str | PathLike[str],
+    env: str | EnvArgument | None = None,
+    *,
+    episodes: int = 10,
+    seed: int = 0,
+    epsilon: float | None = None,
+    max_episode_steps: int = 1_000_000,
+) -> Evaluation:
+    """Plays whole games, obeying action masks.
+
+    Args:
+        policy: A policy, or a path as `load` takes it.
+        env: A Gymnasium id, an Env or a function that makes one. By default, the environment that
+            the model names is made, which for an id such as "package:Env-v0" imports that package.
+        episodes: Games to play.
+        seed: Determines the games.
+        epsilon: The chance of a random action; by default the model's `eval_epsilon`.
+        max_episode_steps: A game that has not ended by then is cut off.
+    """
+    if not isinstance(policy, Policy):
+        policy = load(policy)
+    settings = policy.settings
+    options = (episodes, seed, epsilon, max_episode_steps)
+    if env is None and core.is_native(settings["env"]):
+        scores, lengths = policy._network.play(None, *options)
+        return Evaluation(np.array(scores), np.array(lengths))
+
+    from qrush._environments import Environments, Source
+
+    if env is None:
+        envs = Environments.by_id(settings["env"], settings["env_kwargs"])
+    else:
+        envs = Environments.by_id(env) if isinstance(env, str) else Environments(env)
+    with closing(envs):
+        source = Source(envs, settings["image_layout"])
+        if settings["actions"]:  # The policy has only some of an Atari game's actions.
+            source.actions = policy.actions
+        scores, lengths = policy._network.play(source, *options)
+    return Evaluation(np.array(scores), np.array(lengths))

@@ -1,0 +1,108 @@
+"""An environment's spaces as plain data, which a model file keeps."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qrush._native.core import Error
+
+
+@dataclass(frozen=True)
+class Part:
+    """A leaf of an observation space."""
+
+    path: list[int | str]
+    """The indices and keys that lead to it through Tuple and Dict spaces."""
+    shape: list[int]
+    sizes: list[int]
+    """If not empty, each element is one-hot coded, over this many values."""
+    starts: list[int]
+    scale: float = 1
+    """Multiplies each element that is not one-hot coded."""
+    whole: bool = False
+    """Its elements are bytes already."""
+
+    @property
+    def encoded_size(self) -> int:
+        return sum(self.sizes) or math.prod(self.shape)
+
+    def is_sound(self) -> bool:
+        counts = [*self.shape, *self.sizes]
+        return (
+            all(type(count) is int and count > 0 for count in counts)
+            and len(self.sizes) in (0, math.prod(self.shape))
+            and len(self.sizes) == len(self.starts)
+        )
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """How observations become the network's input, and its outputs become actions."""
+
+    parts: list[Part]
+    image: bool
+    channels_last: bool
+    action_shape: list[int]
+    action_sizes: list[int]
+    action_starts: list[int]
+
+    @property
+    def frame_shape(self) -> list[int]:
+        """The network's input: [numbers], or [channels, height, width]."""
+        if not self.image:
+            return [sum(part.encoded_size for part in self.parts)]
+        shape = self.parts[0].shape
+        height, width = shape[-3:-1] if self.channels_last else shape[-2:]
+        return [math.prod(shape) // (height * width), height, width]
+
+    @property
+    def discrete(self) -> bool:
+        return all(part.sizes for part in self.parts)
+
+    @property
+    def first_action_number(self) -> int:
+        return 0 if self.action_shape else self.action_starts[0]
+
+    def actions(self) -> NDArray[np.int64]:
+        """The environment's action for each of the network's outputs."""
+        choices = np.indices(self.action_sizes).reshape(len(self.action_sizes), -1).T
+        return np.ascontiguousarray(choices + self.action_starts).reshape(-1, *self.action_shape)
+
+    def to_json(self) -> str:
+        first = self.parts[0]
+        one_array = len(self.parts) == 1 and not first.sizes
+        shape = first.shape if one_array else self.frame_shape
+        return json.dumps({**asdict(self), "shape": shape}, separators=(",", ":"))
+
+    @staticmethod
+    def from_json(text: str, frame_shape: list[int], action_count: int) -> Spaces:
+        """Reads a model's spaces, which must fit its network."""
+        try:
+            fields: dict[str, Any] = json.loads(text)
+            del fields["shape"]
+            spaces = Spaces(**{**fields, "parts": [Part(**part) for part in fields["parts"]]})
+            if spaces._fit(frame_shape, action_count):
+                return spaces
+        except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
+            pass
+        raise Error("the model's spaces are damaged, or do not fit its network")
+
+    def _fit(self, frame_shape: list[int], action_count: int) -> bool:
+        return (
+            all(part.is_sound() for part in self.parts)
+            and (not self.image or (len(self.parts) == 1 and not self.parts[0].sizes))
+            and self.frame_shape == frame_shape
+            and math.prod(self.action_sizes) == action_count == len(self.actions())
+        )
+
+    @staticmethod
+    def of_native(frame_shape: list[int], action_count: int) -> Spaces:
+        image = len(frame_shape) > 1
+        part = Part([], frame_shape, [], [], whole=image)
+        return Spaces([part], image, False, [], [action_count], [0])

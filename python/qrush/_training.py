@@ -1,0 +1,219 @@
+"""Training and resuming."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qrush._native import core
+from qrush._native.core import Episode, Status, UsageError
+from qrush._policy import Policy, load
+from qrush._progress import ProgressBar
+
+if TYPE_CHECKING:
+    from qrush._environments import EnvArgument, Environments, Source
+
+COUNT_COLUMNS = ("episode", "step", "length")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A run that has ended.
+
+    Attributes:
+        directory: Where its files are.
+        outcome: "finished", "reached-score", "time-limit", or "stopped" by a callback.
+        steps, updates, episodes, seconds: Totals, which include all before a resume.
+        mean_score_100: The mean score of the last 100 games, or None if no game ended.
+        policy: The best network.
+        history: An array for each column of episodes.csv: episode, step, seconds, score, length,
+            epsilon, mean_max_q and mean_loss.
+        config: Every setting, resolved.
+    """
+
+    directory: Path
+    outcome: str
+    steps: int
+    updates: int
+    episodes: int
+    seconds: float
+    mean_score_100: float | None
+    policy: Policy = field(repr=False)
+    history: dict[str, NDArray[Any]] = field(repr=False)
+    config: dict[str, Any] = field(repr=False)
+
+
+def train(
+    env: str | EnvArgument | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
+    on_episode: Callable[[Episode], object] | None = None,
+    on_progress: Callable[[Status], object] | None = None,
+    progress: bool = True,
+    **settings: object,
+) -> Run:
+    """Trains an agent, and leaves a run directory.
+
+    Ctrl-C, or an exception in the environment or in a callback, saves the run and is then raised.
+
+    Args:
+        env: A native name or id ("breakout", "CartPole-v1"), any other Gymnasium id, an Env, a
+            VectorEnv, or a function without arguments that makes either; or `config` names it.
+        out: The run's directory, which must not hold a run; by default a new one under runs/.
+        config: A TOML file of settings, such as another run's config.toml.
+        on_episode: Called after each game. Returning False stops the run.
+        on_progress: Called about ten times a second. Returning False stops the run.
+        progress: Whether to show progress on stderr.
+        settings: Any setting, such as `steps=1_000_000`, `seed=1` or `preset="zoo"`;
+            `qrush list --settings` shows them all.
+
+    Raises:
+        UsageError: The environment or a setting cannot be used.
+        Error: The run failed, as when the network diverges or the disk is full.
+    """
+    with closing(Hooks(on_episode, on_progress, progress)) as hooks:
+        if isinstance(env, str):
+            settings["env"] = env
+        elif env is not None:
+            if "env_kwargs" in settings:
+                raise UsageError(
+                    "env_kwargs goes with an id, not with an environment or a function"
+                )
+            envs = hooks.adopt(env)
+            settings.update(env=envs.name, env_kwargs=envs.kwargs)
+            if envs.vector is not None:
+                settings.setdefault("num_envs", envs.vector.num_envs)
+        return hooks.run(lambda: core.train(hooks, _as_toml(settings), config, out))
+
+
+def resume(
+    directory: str | PathLike[str],
+    env: EnvArgument | None = None,
+    *,
+    on_episode: Callable[[Episode], object] | None = None,
+    on_progress: Callable[[Status], object] | None = None,
+    progress: bool = True,
+    **settings: object,
+) -> Run:
+    """Continues a run from its checkpoint, or with more `steps` extends one that has ended.
+
+    A native environment goes on exactly where it was. A Python one begins a fresh episode.
+
+    Args:
+        directory: The run's directory.
+        env: As it was given to `train`; not needed if it can be made from its id.
+        on_episode, on_progress, progress: As in `train`.
+        settings: New values of `steps` (the new total), `stop_score`, `time_limit_seconds`,
+            `threads` or `checkpoint_every`.
+    """
+    with closing(Hooks(on_episode, on_progress, progress)) as hooks:
+        if env is not None:
+            hooks.adopt(env)
+        return hooks.run(lambda: core.resume(hooks, _as_toml(settings), directory))
+
+
+class Hooks:
+    """What the engine calls during one run."""
+
+    def __init__(
+        self,
+        on_episode: Callable[[Episode], object] | None = None,
+        on_progress: Callable[[Status], object] | None = None,
+        progress: bool = False,
+    ) -> None:
+        self.on_episode = on_episode
+        self.envs: Environments | None = None
+        self._on_progress = on_progress
+        self._bar = ProgressBar() if progress else None
+        self._directory: Path | None = None
+
+    def adopt(self, env: EnvArgument) -> Environments:
+        """Makes the run use `env`, whatever its settings name."""
+        from qrush._environments import Environments
+
+        self.envs = Environments(env)
+        return self.envs
+
+    def open(self, settings_toml: str) -> Source:
+        from qrush._environments import Environments, Source
+
+        settings = tomllib.loads(settings_toml)
+        self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
+        return Source(self.envs, settings["image_layout"])
+
+    def episode(self, episode: Episode) -> bool:
+        return _goes_on(self.on_episode, episode)
+
+    def progress(self, status: Status) -> bool:
+        self._directory = status.directory
+        if self._bar:
+            self._bar.show(status)
+        return _goes_on(self._on_progress, status)
+
+    def run(self, engine: Callable[[], Status]) -> Run:
+        try:
+            status = engine()
+        except BaseException as error:
+            if self._directory and (self._directory / "checkpoint.qrush").exists():
+                error.add_note(f"qrush.resume({str(self._directory)!r}) continues this run.")
+            raise
+        if self._bar:
+            self._bar.show(status)
+        return _read_run(status)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+        if self.envs:
+            self.envs.close()
+
+
+def _goes_on(callback: Callable[[Any], object] | None, argument: object) -> bool:
+    answer = callback(argument) if callback else None
+    return not isinstance(answer, bool | np.bool_) or bool(answer)
+
+
+def _as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
+    def text(value: object) -> str:
+        if isinstance(value, np.ndarray | np.generic):
+            return text(value.tolist())
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(text, value))}]"
+        if isinstance(value, int | float):
+            return str(value).lower()
+        if isinstance(value, dict):
+            value = json.dumps(value)
+        return json.dumps("none" if value is None else str(value), ensure_ascii=False)
+
+    return [(key, text(value)) for key, value in settings.items()]
+
+
+def _read_run(status: Status) -> Run:
+    header, *rows = (status.directory / "episodes.csv").read_text("utf-8-sig").splitlines()
+    names = header.split(",")
+    table = np.loadtxt(rows, delimiter=",", ndmin=2) if rows else np.empty((0, len(names)))
+    return Run(
+        status.directory,
+        status.outcome,
+        status.steps,
+        status.updates,
+        status.episodes,
+        status.seconds,
+        status.mean_score_100,
+        policy=load(status.directory),
+        history={
+            name: column.astype(np.int64 if name in COUNT_COLUMNS else np.float64)
+            for name, column in zip(names, table.T, strict=True)
+        },
+        config=tomllib.loads((status.directory / "config.toml").read_text("utf-8-sig")),
+    )

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace qrush {
+
+// python/qrush/_native/core.pyi declares what these define.
+
+void bind_policy(nanobind::module_& module);
+void bind_training(nanobind::module_& module);
+
+}  // namespace qrush

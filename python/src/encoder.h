@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "number_array.h"
+#include "qrush/env.h"
+
+namespace qrush {
+
+/// Turns the observations of a Gymnasium space into frames. It is used with the GIL held.
+class Encoder {
+ public:
+  /// `spaces` is a qrush._spaces.Spaces.
+  explicit Encoder(nb::handle spaces);
+
+  /// The kind and size of a frame; no actions.
+  const EnvSpec& spec() const { return spec_; }
+
+  /// Replaces `frames` with one observation or a batch. Returns the size if it is a batch. Throws
+  /// UsageError for anything that is not of the space's shape.
+  std::optional<size_t> encode(nb::handle observations, std::vector<uint8_t>& frames) const;
+
+ private:
+  /// A leaf of the space; see qrush._spaces.Part.
+  struct Part {
+    std::vector<nb::object> path;
+    std::vector<Py_ssize_t> shape;
+    std::vector<int64_t> sizes;
+    std::vector<int64_t> starts;
+    double scale = 1;
+    bool whole = false;
+    size_t elements = 1;
+    /// Where its numbers begin in a vector frame.
+    size_t offset = 0;
+  };
+
+  bool lists_observations(nb::handle observations) const;
+  std::optional<size_t> append(nb::handle observations, std::vector<uint8_t>& frames) const;
+  static nb::object select(const Part& part, nb::handle observations);
+  static std::optional<size_t> batch_size(const Part& part, const NumberArray& array);
+
+  template <class T>
+  void write_pixels(const Part& part, const T* values, uint8_t* frame) const;
+  template <class T>
+  static void write_numbers(const Part& part, const T* values, float* numbers);
+
+  std::vector<Part> parts_;
+  EnvSpec spec_;
+  /// The values that lie side by side for each pixel: one, unless channels come last.
+  size_t interleaved_channels_ = 1;
+};
+
+/// Writes which actions `mask` allows, and returns whether it allows any. None allows all.
+bool read_mask(nb::handle mask, std::span<uint8_t> allowed);
+
+}  // namespace qrush

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <atomic>
+#include <memory>
+
+namespace qrush {
+
+namespace nb = nanobind;
+
+/// Calls `function` with the GIL held. A KeyboardInterrupt sets `interrupted` on its way out.
+template <class Function>
+auto in_python(std::atomic<bool>* interrupted, const Function& function) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return function();
+  } catch (const nb::python_error& error) {
+    if (interrupted != nullptr && error.matches(PyExc_KeyboardInterrupt)) *interrupted = true;
+    throw;
+  }
+}
+
+/// An object that holds Python references, for owners that do not hold the GIL.
+template <class T, class... Arguments>
+std::shared_ptr<T> share_without_gil(Arguments&&... arguments) {
+  return {new T(std::forward<Arguments>(arguments)...), [](T* object) {
+            const nb::gil_scoped_acquire gil;
+            delete object;
+          }};
+}
+
+}  // namespace qrush

@@ -1,0 +1,111 @@
+#include "gym_source.h"
+
+#include <fmt/core.h>
+#include <nanobind/stl/string.h>
+
+#include "gym_bridge.h"
+
+namespace qrush {
+namespace {
+
+/// A gymnasium.Env, borrowed from its source.
+class GymEnv final : public Env {
+ public:
+  GymEnv(std::shared_ptr<GymBridge> bridge, uint64_t seed)
+      : bridge_(std::move(bridge)), seed_(seed) {
+    in_python(bridge_->interrupted, [&] { loan_ = share_without_gil<Loan>(*bridge_); });
+  }
+
+  EnvSpec spec() const override { return bridge_->spec; }
+
+  void reset(Frame frame) override {
+    in_python(bridge_->interrupted, [&] {
+      const nb::object reset = loan_->env.attr("reset");
+      const auto [observation, info] =
+          unpack<2>(seed_ ? reset(nb::arg("seed") = gym_seed(*seed_)) : reset());
+      seed_.reset();
+      show(observation, info, false, frame);
+    });
+  }
+
+  StepResult step(int action, Frame frame) override {
+    return in_python(bridge_->interrupted, [&] {
+      const nb::object chosen = loan_->actions[action];
+      const auto [observation, reward, terminated, truncated, info] =
+          unpack<5>(loan_->step(chosen));
+      const StepResult result = step_result(reward, terminated, truncated);
+      show(observation, info, result.episode_over(), frame);
+      return result;
+    });
+  }
+
+ private:
+  struct Loan {
+    explicit Loan(const GymBridge& bridge)
+        : idle(bridge.source.attr("envs").attr("idle")),
+          env(bridge.source.attr("envs").attr("borrow")()),
+          step(env.attr("step")),
+          actions(bridge.source.attr("single_actions")) {}
+    ~Loan() { PyList_Append(idle.ptr(), env.ptr()); }
+
+    nb::object idle;
+    nb::object env;
+    nb::object step;
+    nb::object actions;
+  };
+
+  void show(nb::handle observation, nb::handle info, bool last, Frame frame) {
+    bridge_->encode(observation);
+    bridge_->write_frame(0, bridge_->mask_in(info), last, frame);
+  }
+
+  std::shared_ptr<GymBridge> bridge_;
+  std::shared_ptr<Loan> loan_;
+  /// Until the first reset has used it.
+  std::optional<uint64_t> seed_;
+};
+
+// A policy of a native environment has other names for its actions, and may stack frames itself.
+void adopt_spec(EnvSpec& own, const EnvSpec& trained_on) {
+  EnvSpec stacked = trained_on;
+  stacked.channels *= std::exchange(stacked.history, 1);
+  stacked.padding = own.padding;
+  stacked.masks_actions = own.masks_actions;
+  if (own.action_count() == stacked.action_count()) own.action_names = stacked.action_names;
+  try {
+    require_same_spec(stacked, own);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  own = trained_on;
+}
+
+}  // namespace
+
+EnvSource gym_source(nb::handle source, std::atomic<bool>* interrupted, const Policy* policy) {
+  const auto bridge = share_without_gil<GymBridge>(source, interrupted);
+  if (policy != nullptr) adopt_spec(bridge->spec, policy->spec());
+  const nb::object spaces = source.attr("spaces");
+  const nb::object envs = source.attr("envs");
+  const EnvFactory single = [bridge](uint64_t seed) {
+    return std::make_unique<GymEnv>(bridge, seed);
+  };
+
+  EnvSource result{.first_action_number = nb::cast<int>(spaces.attr("first_action_number")),
+                   .concurrent_games = 1,
+                   .profile = {bridge->spec, nb::cast<bool>(spaces.attr("discrete")),
+                               nb::cast<double>(source.attr("input_gain"))},
+                   .spaces_json = nb::cast<std::string>(spaces.attr("to_json")())};
+  if (policy != nullptr || !envs.attr("make").is_none()) result.single = single;
+  if (!envs.attr("vector").is_none()) {
+    result.group = [bridge](const Config& config) { return make_vector_group(bridge, config); };
+  } else {
+    // Environments may hold things that belong to one thread, such as a graphics context.
+    result.group = [single, alone = std::make_shared<ThreadPool>(1)](const Config& config) {
+      return make_env_group(single, config.num_envs, config.seed, *alone);
+    };
+  }
+  return result;
+}
+
+}  // namespace qrush

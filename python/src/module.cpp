@@ -1,0 +1,21 @@
+#include "bindings.h"
+#include "qrush/error.h"
+
+NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
+  namespace nb = nanobind;
+  // A daemon thread that is still training at exit is no leak.
+  nb::set_leak_warnings(false);
+  module.attr("VERSION") = QRUSH_VERSION;
+
+  const nb::exception<qrush::Error> error(module, "Error", PyExc_RuntimeError);
+  error.attr("__doc__") = "Something failed while working: a damaged file, a diverged network.";
+  const nb::exception<qrush::UsageError> usage_error(
+      module, "UsageError", nb::make_tuple(nb::handle(error), nb::handle(PyExc_ValueError)));
+  usage_error.attr("__doc__") = "The request is wrong: an unknown name, a setting out of range.";
+
+  qrush::bind_policy(module);
+  qrush::bind_training(module);
+  for (const char* name : {"Error", "UsageError", "Episode", "Status"}) {
+    module.attr(name).attr("__module__") = "qrush";
+  }
+}

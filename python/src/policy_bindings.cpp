@@ -1,0 +1,159 @@
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <cmath>
+#include <mutex>
+
+#include "agent/exploration.h"
+#include "bindings.h"
+#include "encoder.h"
+#include "gym_source.h"
+#include "run/settings.h"
+
+namespace qrush {
+namespace {
+
+/// An array that owns `values`, with a first axis if there is a `batch`.
+template <class T>
+nb::object to_numpy(std::vector<T> values, std::optional<size_t> batch, std::vector<size_t> shape) {
+  if (batch) shape.insert(shape.begin(), *batch);
+  auto* const held = new std::vector<T>(std::move(values));
+  const nb::capsule owner(held,
+                          [](void* data) noexcept { delete static_cast<std::vector<T>*>(data); });
+  return nb::cast(nb::ndarray<nb::numpy, T>(held->data(), shape.size(), shape.data(), owner));
+}
+
+std::span<const float> as_floats(const std::vector<uint8_t>& frames) {
+  return {reinterpret_cast<const float*>(frames.data()), frames.size() / sizeof(float)};
+}
+
+/// Lets Python handle Ctrl-C now and then, while it has no code of its own to run.
+std::function<void()> signal_poller() {
+  using Clock = std::chrono::steady_clock;
+  return [next = Clock::now()]() mutable {
+    if (Clock::now() < next) return;
+    next = Clock::now() + std::chrono::milliseconds(50);
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+}
+
+/// A Policy that takes raw observations, from any number of Python threads.
+class SharedPolicy {
+ public:
+  SharedPolicy(const std::filesystem::path& path, int threads) : policy_(path, threads) {}
+
+  const Policy& policy() const { return policy_; }
+
+  std::vector<int> frame_shape() const {
+    const EnvSpec& spec = policy_.spec();
+    if (!takes_images()) return {spec.history * spec.channels};
+    return {spec.history * spec.channels, spec.height, spec.width};
+  }
+
+  nb::object encode(const Encoder& encoder, nb::handle observations) const {
+    std::vector<uint8_t> frames;
+    const std::optional<size_t> batch = encoder.encode(observations, frames);
+    const std::vector<int> extents = frame_shape();
+    const std::vector<size_t> shape(extents.begin(), extents.end());
+    if (takes_images()) return to_numpy(std::move(frames), batch, shape);
+    const std::span<const float> numbers = as_floats(frames);
+    return to_numpy(std::vector(numbers.begin(), numbers.end()), batch, shape);
+  }
+
+  nb::object q_values(const Encoder& encoder, nb::handle observations) {
+    auto [q, batch] = forward(encoder, observations);
+    return to_numpy(std::move(q), batch, {policy_.action_numbers().size()});
+  }
+
+  nb::object act(const Encoder& encoder, nb::handle observations, nb::handle mask) {
+    const auto [q, batch] = forward(encoder, observations);
+    std::vector<uint8_t> allowed(q.size());
+    read_mask(mask, allowed);
+    const std::span<const int> numbers = policy_.action_numbers();
+    std::vector<int64_t> chosen;
+    for (size_t first = 0; first < q.size(); first += numbers.size()) {
+      const auto own_mask = std::span(allowed).subspan(first, numbers.size());
+      const int best = greedy_action(std::span(q).subspan(first, numbers.size()), own_mask);
+      if (own_mask[best] == 0) throw UsageError("the action mask allows no action");
+      chosen.push_back(numbers[best]);
+    }
+    return batch ? to_numpy(std::move(chosen), batch, {}) : nb::int_(chosen[0]);
+  }
+
+  std::pair<std::vector<double>, std::vector<int64_t>> play(nb::handle source, int episodes,
+                                                            int64_t seed,
+                                                            std::optional<double> epsilon,
+                                                            int64_t max_episode_steps) {
+    Config checked;
+    set(checked, "seed", std::to_string(seed));
+    EvalOptions options{episodes, checked.seed, epsilon, max_episode_steps};
+    options.poll = signal_poller();
+    if (!source.is_none()) {
+      const EnvSource envs = gym_source(source, nullptr, &policy_);
+      options.env = envs.single;
+      options.concurrent_games = envs.concurrent_games;
+    }
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    Evaluation evaluation = evaluate(policy_, options);
+    return {std::move(evaluation.scores), std::move(evaluation.lengths)};
+  }
+
+ private:
+  bool takes_images() const { return policy_.spec().kind == EnvSpec::Kind::kImage; }
+
+  std::pair<std::vector<float>, std::optional<size_t>> forward(const Encoder& encoder,
+                                                               nb::handle observations) {
+    std::vector<uint8_t> frames;
+    const std::optional<size_t> batch = encoder.encode(observations, frames);
+    if (!takes_images() &&
+        !std::ranges::all_of(as_floats(frames), [](float x) { return std::isfinite(x); })) {
+      throw UsageError("an observation is not finite");
+    }
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    return {takes_images() ? policy_.q_values(frames) : policy_.q_values(as_floats(frames)), batch};
+  }
+
+  Policy policy_;
+  /// Never waited for with the GIL held. An environment under evaluation may itself call `act`.
+  std::recursive_mutex mutex_;
+};
+
+}  // namespace
+
+void bind_policy(nb::module_& module) {
+  using Self = const SharedPolicy&;
+  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  nb::class_<Encoder>(module, "Encoder").def(nb::init<nb::handle>());
+  nb::class_<SharedPolicy>(module, "Policy")
+      .def(nb::init<const std::filesystem::path&, int>(), without_gil)
+      .def_prop_ro("settings_toml",
+                   [](Self self) { return acting_settings_toml(self.policy().config()); })
+      .def_prop_ro("spaces_json", [](Self self) { return self.policy().spaces_json(); })
+      .def_prop_ro("trained_steps", [](Self self) { return self.policy().trained_steps(); })
+      .def_prop_ro("action_names", [](Self self) { return self.policy().spec().action_names; })
+      .def_prop_ro("action_numbers",
+                   [](Self self) {
+                     const std::span<const int> numbers = self.policy().action_numbers();
+                     return std::vector(numbers.begin(), numbers.end());
+                   })
+      .def_prop_ro("frame_shape", &SharedPolicy::frame_shape)
+      .def("encode", &SharedPolicy::encode)
+      .def("q_values", &SharedPolicy::q_values)
+      .def("act", &SharedPolicy::act, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("play", &SharedPolicy::play, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg())
+      .def(
+          "export_onnx",
+          [](Self self, const std::filesystem::path& file) { self.policy().export_onnx(file); },
+          without_gil);
+}
+
+}  // namespace qrush

@@ -1,0 +1,155 @@
+#include <fmt/core.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <sstream>
+
+#include "bindings.h"
+#include "command.h"
+#include "env/registry.h"
+#include "gym_source.h"
+#include "progress.h"
+#include "run/settings.h"
+#include "run/train.h"
+
+namespace qrush {
+namespace {
+
+using Path = std::filesystem::path;
+using SettingTexts = std::vector<std::pair<std::string, std::string>>;
+
+std::vector<Override> overrides_of(const SettingTexts& settings) {
+  std::vector<Override> overrides;
+  overrides.reserve(settings.size());
+  for (const auto& [key, value] : settings) overrides.push_back({key, value});
+  return overrides;
+}
+
+/// `open` takes a run's settings as TOML, and returns a qrush._environments.Source.
+EnvProvider gym_provider(nb::handle open, std::atomic<bool>* interrupted) {
+  return [=](const Config& config) {
+    return in_python(interrupted, [&] {
+      try {
+        return gym_source(open(to_toml(config)), interrupted);
+      } catch (const nb::python_error& error) {
+        // The command tells wrong usage from failure by the C++ type.
+        if (!error.matches(nb::module_::import_("qrush").attr("UsageError"))) throw;
+        throw UsageError(nb::str(error.value()).c_str());
+      }
+    });
+  };
+}
+
+/// Runs `run(callbacks, envs)` without the GIL. `hooks` is a qrush._training.Hooks.
+template <class Run>
+RunStatus with_hooks(nb::handle hooks, const Run& run) {
+  std::atomic<bool> interrupted = false;
+  const auto calling = [&](nb::handle function) {
+    return [function, &interrupted](const auto& argument) {
+      return in_python(&interrupted, [&] {
+        return nb::cast<bool>(function(nb::cast(argument, nb::rv_policy::copy)));
+      });
+    };
+  };
+  // Python also handles Ctrl-C as it runs the progress hook.
+  const nb::object on_progress = hooks.attr("progress");
+  const nb::object on_episode = hooks.attr("episode");
+  Callbacks callbacks{.on_progress = calling(on_progress), .interrupt = &interrupted};
+  if (!hooks.attr("on_episode").is_none()) callbacks.on_episode = calling(on_episode);
+
+  const nb::object open = hooks.attr("open");
+  const EnvProvider gym = gym_provider(open, &interrupted);
+  const EnvProvider envs = hooks.attr("envs").is_none() ? native_or(gym) : gym;
+  const nb::gil_scoped_release released;
+  return run(callbacks, envs);
+}
+
+RunStatus train_with(nb::handle hooks, const SettingTexts& settings,
+                     const std::optional<Path>& file, const std::optional<Path>& out) {
+  const ConfigSources sources{
+      .file = file.value_or(""), .overrides = overrides_of(settings), .allow_custom_env = true};
+  return with_hooks(hooks, [&](const Callbacks& callbacks, const EnvProvider& envs) {
+    return train(sources, {.directory = out.value_or(""), .callbacks = callbacks}, envs);
+  });
+}
+
+RunStatus resume_with(nb::handle hooks, const SettingTexts& settings, const Path& directory) {
+  return with_hooks(hooks, [&](const Callbacks& callbacks, const EnvProvider& envs) {
+    return resume(directory, {.overrides = overrides_of(settings), .callbacks = callbacks}, envs);
+  });
+}
+
+int command_with(const std::vector<nb::bytes>& arguments, nb::handle open) {
+  std::vector<std::string> words;
+  words.reserve(arguments.size());
+  for (const nb::bytes& word : arguments) words.emplace_back(word.c_str(), word.size());
+  const nb::gil_scoped_release released;
+  return run_command(
+      words, {.terminal_columns = stderr_columns, .other_envs = gym_provider(open, nullptr)});
+}
+
+/// The command's progress display, as text for a Python stream.
+class ProgressText {
+ public:
+  nb::bytes render(const RunStatus& status, int columns) {
+    columns_ = columns;
+    text_.str("");
+    display_.show(status);
+    return nb::bytes(text_.view().data(), text_.view().size());
+  }
+
+ private:
+  int columns_ = 0;
+  std::ostringstream text_;
+  ProgressDisplay display_{text_, [this] { return columns_; }};
+};
+
+void bind_reports(nb::module_& module) {
+  nb::class_<Episode>(module, "Episode", "One whole game: a row of episodes.csv.")
+      .def_ro("number", &Episode::number, "Counted from one.")
+      .def_ro("step", &Episode::step, "The run's step count when the game ended.")
+      .def_ro("seconds", &Episode::seconds)
+      .def_ro("score", &Episode::score)
+      .def_ro("length", &Episode::length)
+      .def_ro("epsilon", &Episode::epsilon)
+      .def_ro("mean_max_q", &Episode::mean_max_q)
+      .def_ro("mean_loss", &Episode::mean_loss)
+      .def("__repr__", [](const Episode& self) {
+        return fmt::format("<Episode {} at step {}: score {:g}, length {}>", self.number, self.step,
+                           self.score, self.length);
+      });
+  nb::class_<RunStatus>(module, "Status", "Where a run stands. Counts include all before a resume.")
+      .def_ro("directory", &RunStatus::directory)
+      .def_prop_ro("outcome", [](const RunStatus& self) { return outcome_name(self.outcome); })
+      .def_ro("steps", &RunStatus::steps)
+      .def_ro("total_steps", &RunStatus::total_steps)
+      .def_ro("updates", &RunStatus::updates)
+      .def_ro("episodes", &RunStatus::episodes)
+      .def_ro("seconds", &RunStatus::seconds)
+      .def_ro("epsilon", &RunStatus::epsilon)
+      .def_ro("mean_score_100", &RunStatus::mean_score_100, "None before the first game ends.")
+      .def("__repr__", [](const RunStatus& self) {
+        return fmt::format("<Status: step {} of {}, {} games>", self.steps, self.total_steps,
+                           self.episodes);
+      });
+  nb::class_<ProgressText>(module, "ProgressText")
+      .def(nb::init<>())
+      .def("render", &ProgressText::render);
+}
+
+}  // namespace
+
+void bind_training(nb::module_& module) {
+  bind_reports(module);
+  module.def("train", train_with, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("resume", resume_with);
+  module.def("command", command_with);
+  module.def("is_native", [](std::string_view name) { return find_env(name).has_value(); });
+  module.def("require_native", [](std::string_view name) { require_env(name); });
+}
+
+}  // namespace qrush
