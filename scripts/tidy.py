@@ -15,7 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = ("include", "src", "cli", "tests", "bench")
+FOLDERS = ("include", "src", "cli", "python", "examples", "tests", "bench")
+GCC_FLAGS = ("-Werror", "-mtls-dialect=gnu2")
 
 
 def translation_units(build: Path) -> dict[tuple[str, ...], list[Path]]:
@@ -23,15 +24,18 @@ def translation_units(build: Path) -> dict[tuple[str, ...], list[Path]]:
     units = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        if not any(source.is_relative_to(ROOT / folder) for folder in FOLDERS):
+        sources = [source]
+        if source.parent.name == "Unity":
+            sources = [Path(path) for path in re.findall(r'#include "(.*)"', source.read_text())]
+        if not any(sources[0].is_relative_to(ROOT / folder) for folder in FOLDERS):
             continue
         words = shlex.split(entry["command"])
         output = words.index("-o")
         target = re.findall(r"CMakeFiles/([^/]+)\.dir", words[output + 1])[0]
         # Highway compiles a kernel file by including it again, so each needs a unit of its own.
         name = source.stem if "HWY_TARGET_INCLUDE" in source.read_text() else ""
-        flags = [word for word in words[1:output] if word != "-Werror"]
-        units[target, name, *flags].append(source)
+        flags = [word for word in words[1:output] if word not in GCC_FLAGS]
+        units[target, name, *flags].extend(sources)
     return units
 
 

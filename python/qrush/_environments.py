@@ -152,7 +152,7 @@ def _recipe_of_spec(spec: EnvSpec) -> tuple[str, str] | None:
     if spec.additional_wrappers != registered.additional_wrappers:
         return None
     given = dict(spec.kwargs)
-    for key in ("render_mode", "num_envs", "vectorization_mode"):
+    for key in ("render_mode", "num_envs", "vectorization_mode", "max_episode_steps"):
         given.pop(key, None)
     if spec.max_episode_steps != registered.max_episode_steps:
         given["max_episode_steps"] = spec.max_episode_steps or -1

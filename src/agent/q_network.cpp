@@ -152,7 +152,12 @@ void QTrainer::add_mask_gradients() {
     const float ceiling = q[greedy_action(q, allowed)] - static_cast<float>(*mask_margin_);
     for (size_t action = 0; action < actions; ++action) {
       if (allowed[action] != 0 || q[action] <= ceiling) continue;
-      output_gradients_[i * head_size + action] += weight * huber_loss(q[action], ceiling).slope;
+      const float slope = weight * huber_loss(q[action], ceiling).slope;
+      const auto head = std::span(output_gradients_).subspan(i * head_size, head_size);
+      head[action] += slope;
+      if (!network_.dueling) continue;
+      for (float& advantage : head.first(actions)) advantage -= slope / static_cast<float>(actions);
+      head[actions] += slope;
     }
   }
 }

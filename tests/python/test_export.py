@@ -1,0 +1,78 @@
+"""ONNX Runtime and PyTorch give our Q-values, for every form of network."""
+
+import runpy
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import BUILD_DIR, ROOT
+from gymnasium.spaces import Box, Discrete, Tuple
+from toy_envs import Sampler, train
+
+import qrush
+
+ATOMS = {"atoms": 11, "value_min": -3, "value_max": 7}
+ATARI = {"hidden": 512, "learning_starts": 16, "steps": 48, "replay_capacity": 100}
+STATE = Box(-2, 2, (4,))
+FRAMES = Box(0, 255, (4, 84, 84), np.uint8)
+
+# Each has an environment, or None for a Sampler; its observation space; and settings.
+FORMS = {
+    "mlp": ("cartpole", STATE, {"hidden": [16, 8], "dueling": False}),
+    "linear": ("cartpole", STATE, {"hidden": [], "dueling": False}),
+    "dueling": ("cartpole", STATE, {"dueling": True}),
+    "atoms": ("cartpole", STATE, {"dueling": False, **ATOMS}),
+    "dueling atoms": ("cartpole", STATE, {"dueling": True, **ATOMS}),
+    "state-action": ("cartpole", STATE, {"preset": "fitted-q"}),
+    "state-action atoms": ("cartpole", STATE, {"preset": "fitted-q", **ATOMS}),
+    "atari zoo": ("breakout", FRAMES, {"preset": "zoo", **ATARI}),
+    "atari fast": ("breakout", FRAMES, ATARI),
+    "matrix": (None, Box(-1, 1, (2, 3)), {}),
+    "tuple": (None, Tuple([Discrete(3), STATE]), {}),
+    "grey": (None, Box(0, 255, (9, 13), np.uint8), {}),
+    "tiny image": (None, Box(0, 255, (3, 4), np.uint8), {}),
+    "channels last": (None, Box(0, 255, (21, 30, 3), np.uint8), ATOMS),
+    "stacked colour": (None, Box(0, 255, (2, 8, 9, 3), np.uint8), {}),
+}
+
+
+@pytest.fixture(params=FORMS)
+def trained(request):
+    env, space, settings = FORMS[request.param]
+    run = train(env or Sampler(space), **{"learning_starts": 20, **settings})
+    space.seed(0)
+    rows = [space.sample() for _ in range(7)]
+    q = run.policy.q_values(rows)
+    assert np.ptp(q, axis=0).max() > 1e-3, "the comparison needs Q to depend on the observation"
+    return run, space, rows, q
+
+
+def test_onnx_runtime_agrees(trained):
+    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+    run, space, rows, q = trained
+    subprocess.run(
+        [BUILD_DIR / "bin/qrush", "export", run.directory, "--onnx", "q.onnx"], check=True
+    )
+    onnx.checker.check_model("q.onnx", full_check=True)
+    session = runtime.InferenceSession("q.onnx", providers=["CPUExecutionProvider"])
+    batch = np.array(rows) if isinstance(space, Box) else run.policy.encode(rows)
+    for count in (1, 7):
+        (found,) = session.run(["q_values"], {"observations": batch[:count]})
+        np.testing.assert_allclose(found, q[:count], atol=1e-4, rtol=0)
+
+
+def test_pytorch_agrees(trained):
+    torch = pytest.importorskip("torch")
+    run, _, rows, q = trained
+    q_values = runpy.run_path(ROOT / "examples/pytorch_policy.py")["q_values"]
+    found = q_values(run.directory / "best.safetensors", torch.from_numpy(run.policy.encode(rows)))
+    np.testing.assert_allclose(found, q, atol=1e-4, rtol=0)
+
+
+def test_an_export_cannot_replace_a_model():
+    run = train("rover")
+    with pytest.raises(qrush.UsageError, match=r"ends in \.onnx"):
+        run.policy.export_onnx(run.directory / "best.safetensors")
+    with pytest.raises(qrush.Error, match="No such file"):
+        run.policy.export_onnx("missing/q.onnx")
+    assert qrush.load(run.directory).trained_steps == 200

@@ -1,0 +1,75 @@
+"""What `cmake --install` leaves, used from another project; and the examples in the docs."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import BUILD_DIR, ROOT
+
+import qrush
+
+
+def output_of(*words, **options):
+    result = subprocess.run(words, capture_output=True, text=True, timeout=600, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def code_blocks(page, language):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def test_another_project_builds_against_a_moved_installation():
+    output_of("cmake", "--install", BUILD_DIR, "--prefix", "first")
+    prefix = Path("first").rename("moved").resolve()
+    small = ["--steps=20", "--set=replay_capacity=100", "--set=hidden=8"]
+    assert "finished" in output_of(prefix / "bin/qrush", "train", "breakout", *small)
+
+    project = Path(shutil.copytree(ROOT / "examples", "project"))
+    (project / "main.cpp").write_text(code_blocks("cpp.md", "cpp")[0])
+    with (project / "CMakeLists.txt").open("a") as file:
+        file.write(code_blocks("cpp.md", "cmake")[0])
+    output_of("cmake", "-G", "Ninja", "-B", "build", project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", "build")
+
+    assert float(output_of("build/my_program")) > 100
+    assert float(output_of("build/helicopter", "hover").split()[2]) > 160
+    policy, state = qrush.load("hover"), np.linspace(-0.3, 0.3, 12)
+    action, *q = output_of("build/run_policy", "hover", input=" ".join(map(str, state))).split()
+    assert int(action) == policy.act(state)
+    np.testing.assert_allclose(np.array(q, float), policy.q_values(state), rtol=1e-4)
+
+
+def test_a_system_without_the_libraries_is_told_what_to_install():
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "fmt")]
+    result = subprocess.run(["cmake", "-G", "Ninja", ROOT, *hidden], capture_output=True, text=True)
+    message = " ".join(result.stderr.split())
+    assert message.count("CMake Error") == 1
+    assert re.search("lacks: fmt, hwy.*sudo apt-get install .*libfmt-dev libhwy-dev", message)
+
+
+@pytest.mark.parametrize(
+    ("page", "needs"),
+    [
+        ("python.md", None),
+        ("from-sb3.md", None),
+        ("export.md", "onnxruntime"),
+        ("export.md", "torch"),
+    ],
+)
+def test_the_python_examples_of_a_page_run(page, needs):
+    if needs:
+        pytest.importorskip(needs)
+    unwanted = {"onnxruntime", "torch", "stable_baselines3"} - {needs}
+    blocks = [
+        block
+        for block in code_blocks(page, "python")
+        if not any(re.search(rf"^(import|from) {name}", block, re.MULTILINE) for name in unwanted)
+    ]
+    assert blocks
+    output_of(sys.executable, "-c", "\n".join(blocks))
