@@ -11,6 +11,7 @@ enum class Algorithm { kDqn, kFittedQ };
 enum class NetworkForm { kState, kStateAction };
 enum class Initialization { kPyTorch, kGlorot };
 enum class Loss { kHuber, kSquared };
+enum class Optimizer { kAdam, kRmsProp };
 enum class GradientClip { kNone, kGlobal, kPerTensor };
 enum class EpsilonSchedule { kLinear, kExponential };
 enum class FramePooling { kMax, kLast };
@@ -64,6 +65,8 @@ struct Config {
   int atoms = 1;
   double value_min = -10;
   double value_max = 10;
+  bool noisy = false;
+  double noise_scale = 0.5;
 
   // Replay and the learning schedule.
   Algorithm algorithm = Algorithm::kDqn;
@@ -76,6 +79,10 @@ struct Config {
   int64_t target_update_every = 1'000;
   bool target_update_on_episode_end = false;
   double target_tau = 1;
+  bool prioritized = false;
+  double priority_exponent = 0.5;
+  double importance_exponent = 0.4;
+  int64_t importance_anneal_steps = 1'000'000;
 
   // The learning target.
   double gamma = 0.99;
@@ -88,10 +95,12 @@ struct Config {
   std::optional<double> mask_margin;
 
   // The optimiser.
+  Optimizer optimizer = Optimizer::kAdam;
   double learning_rate = 1e-4;
   std::optional<double> learning_rate_end;
   int64_t learning_rate_decay_steps = 100'000;
   double adam_epsilon = 1e-8;
+  double rmsprop_epsilon = 1e-5;
   GradientClip gradient_clip = GradientClip::kGlobal;
   double max_gradient_norm = 10;
 

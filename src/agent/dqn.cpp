@@ -19,6 +19,7 @@ namespace qrush {
 
 std::span<const GameRecord> Dqn::advance(int64_t step_limit) {
   rollout_.log().forget_ended();
+  refresh_online_noise();
   const int64_t end = round_end();
   if (step_limit < end) {
     play(step_limit);  // A later call finishes the round, as if nothing had come between.
@@ -35,7 +36,7 @@ void Dqn::run_round(int64_t end) {
   // The round's first minibatch is drawn from the replay as the round found it, so that play can
   // go on during its backward pass. Nothing changes the weights until both are done.
   if (updates > 0 && replay_.size() > 0) {
-    replay_.sample(config_.batch_size, sampler_, batch_);
+    sample();
     update([&] { play(end); });
     --updates;
   } else {
@@ -44,7 +45,7 @@ void Dqn::run_round(int64_t end) {
   const bool episode_ended = rollout_.store(replay_);
 
   for (; updates > 0; --updates) {
-    replay_.sample(config_.batch_size, sampler_, batch_);
+    sample();
     update();
   }
 
@@ -87,7 +88,13 @@ void Dqn::choose_actions() {
   }
 }
 
+void Dqn::sample() {
+  replay_.sample(config_.batch_size, sampler_, batch_,
+                 importance_exponent_at(config_, round_start_));
+}
+
 void Dqn::compute_targets() {
+  refresh_target_noise();
   const ActionValues& next = target_.next_values(batch_);
   // Double Q-learning lets the online network choose the action that the target network values.
   const ActionValues& chooser = config_.double_q ? choosing_next_(batch_.next_observations) : next;
@@ -108,16 +115,11 @@ void Dqn::compute_targets() {
 }
 
 void Dqn::update(const std::function<void()>& meanwhile) {
+  refresh_online_noise();
   std::span<const float> predictions;
   together([&] { compute_targets(); },
            [&] { predictions = trainer_.predict(batch_.observations, batch_.actions); });
-
-  // The loss is the mean over the minibatch.
-  const float weight = 1 / static_cast<float>(batch_.size());
-  slopes_.resize(predictions.size());
-  float loss = 0;
-  for (int i = 0; i < batch_.size(); ++i) loss += weight * sample_loss(i, predictions);
-  for (float& slope : slopes_) slope *= weight;
+  const float loss = compute_loss(predictions);
   together(meanwhile, [&] { trainer_.backward(slopes_); });
 
   if (!std::isfinite(loss)) {
@@ -125,20 +127,36 @@ void Dqn::update(const std::function<void()>& meanwhile) {
                 " is not finite; a lower learning_rate or reward_scale may help");
   }
   trainer_.apply(learning_rate_at(config_, steps()));
+  replay_.report_errors(errors_);
   rollout_.log().add_loss(loss);
   ++updates_;
 }
 
-// Returns one sample's loss, and writes its derivatives to `slopes_`.
-float Dqn::sample_loss(int sample, std::span<const float> predictions) {
-  if (const size_t atoms = online_.atoms(); atoms > 1) {
-    const auto own = [&](auto all) { return all.subspan(sample * atoms, atoms); };
-    return cross_entropy_loss(own(predictions), own(std::span(targets_)), own(std::span(slopes_)));
-  }
+// Returns the minibatch's mean loss, and leaves its derivatives in `slopes_`.
+float Dqn::compute_loss(std::span<const float> predictions) {
+  const size_t atoms = online_.atoms();
   const auto loss_of = config_.loss == Loss::kHuber ? huber_loss : squared_loss;
-  const SampleLoss loss = loss_of(predictions[sample], targets_[sample]);
-  slopes_[sample] = loss.slope;
-  return loss.value;
+  slopes_.resize(predictions.size());
+  errors_.resize(batch_.size());
+  float mean = 0;
+  for (int i = 0; i < batch_.size(); ++i) {
+    const auto own = [&](auto all) { return all.subspan(i * atoms, atoms); };
+    float loss = 0;
+    if (atoms == 1) {
+      const SampleLoss result = loss_of(predictions[i], targets_[i]);
+      loss = result.value;
+      slopes_[i] = result.slope;
+      errors_[i] = predictions[i] - targets_[i];
+    } else {
+      loss =
+          cross_entropy_loss(own(predictions), own(std::span(targets_)), own(std::span(slopes_)));
+      errors_[i] = loss;
+    }
+    const float weight = batch_.weight(i) / static_cast<float>(batch_.size());
+    mean += weight * loss;
+    for (float& slope : own(std::span(slopes_))) slope *= weight;
+  }
+  return mean;
 }
 
 }  // namespace qrush

@@ -27,14 +27,16 @@ class Dqn : public QLearner {
 
  private:
   void choose_actions();
+  void sample();
   void compute_targets();
-  float sample_loss(int sample, std::span<const float> predictions);
+  float compute_loss(std::span<const float> predictions);
 
   // Working memory, kept so that the loop allocates nothing.
   std::vector<int> consulted_;
   std::vector<bool> explores_;
   std::vector<float> targets_;
   std::vector<float> slopes_;
+  std::vector<float> errors_;
 };
 
 }  // namespace qrush

@@ -19,7 +19,9 @@ ReplayOptions replay_options(const Config& config, const EnvGroup& envs) {
           .history = spec.history,
           .padding = spec.padding,
           .n_step = config.n_step,
-          .gamma = config.gamma};
+          .gamma = config.gamma,
+          .priority_exponent =
+              config.prioritized ? std::optional(config.priority_exponent) : std::nullopt};
 }
 
 }  // namespace
@@ -33,6 +35,9 @@ QLearner::QLearner(Config config, EnvGroup& envs, ThreadPool& pool)
       rollout_(config_, envs, kMaxRoundSteps + envs.size()),
       worth_overlapping_(online_.architecture.multiply_adds() * config_.batch_size >=
                          kMinMultiplyAddsToOverlap) {
+  if (config_.prioritized && config_.algorithm == Algorithm::kFittedQ) {
+    throw UsageError("prioritized does not go with fitted-q, which fits every transition");
+  }
   online_.device->set_weights(
       online_.architecture.initial_weights(config_, Random(config_.seed, Stream::kWeights)));
   target_.follow(online_, 1);
@@ -47,6 +52,17 @@ int64_t QLearner::round_end() const {
 
 int64_t QLearner::trainings_due(int64_t end) const {
   return times_due(config_.train_every, std::max(round_start_, config_.learning_starts), end);
+}
+
+void QLearner::refresh_online_noise() {
+  if (!config_.noisy || std::exchange(online_noise_number_, noise_number()) == noise_number())
+    return;
+  online_.device->draw_noise(Random(config_.seed, Stream::kNoise, noise_number()));
+}
+
+void QLearner::refresh_target_noise() {
+  if (!config_.noisy) return;
+  target_.network().device->draw_noise(Random(config_.seed, Stream::kNoise, noise_number() + 1));
 }
 
 void QLearner::persist(Archive& archive) {

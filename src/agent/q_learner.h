@@ -31,6 +31,11 @@ class QLearner : public Agent {
   /// How many times training falls due in the round that ends at `end`.
   int64_t trainings_due(int64_t end) const;
 
+  /// Gives a noisy network the noise that belongs to this round and update. It follows from those
+  /// counts alone, so a resumed run draws it again.
+  void refresh_online_noise();
+  void refresh_target_noise();
+
   /// Runs two things that do not depend on each other, at the same time if that pays.
   template <class First, class Second>
   void together(const First& first, const Second& second) {
@@ -56,7 +61,10 @@ class QLearner : public Agent {
   int64_t target_copies_ = 0;
 
  private:
+  int64_t noise_number() const { return 2 * (round_start_ + updates_); }
+
   bool worth_overlapping_;
+  int64_t online_noise_number_ = -1;
 };
 
 }  // namespace qrush

@@ -47,7 +47,8 @@ QNetwork::QNetwork(const Config& config, EnvSpec env_spec, ThreadPool& pool)
       support{static_cast<float>(config.value_min), static_cast<float>(config.value_max),
               config.atoms},
       architecture(q_architecture(config, spec)),
-      device(make_cpu_network(architecture, pool)) {
+      device(make_cpu_network(architecture, pool,
+                              config.noisy ? std::optional(config.noise_scale) : std::nullopt)) {
   if (atoms() > 1 && !(support.min < support.max)) {
     throw UsageError("value_min must be below value_max");
   }
@@ -100,7 +101,10 @@ const ActionValues& QPass::operator()(Observations observations) {
 
 QTrainer::QTrainer(QNetwork& network, const Config& config)
     : network_(network),
-      trainer_(network.device->make_trainer({.adam_epsilon = config.adam_epsilon,
+      trainer_(network.device->make_trainer({.optimizer = config.optimizer,
+                                             .epsilon = config.optimizer == Optimizer::kAdam
+                                                            ? config.adam_epsilon
+                                                            : config.rmsprop_epsilon,
                                              .clip = config.gradient_clip,
                                              .max_gradient_norm = config.max_gradient_norm,
                                              .input_gain = config.input_gain})),

@@ -32,6 +32,10 @@ inline double epsilon_at(const Config& config, int64_t step) {
                          config.epsilon_decay_steps);
 }
 
+inline double importance_exponent_at(const Config& config, int64_t step) {
+  return linear_schedule(config.importance_exponent, 1, step, config.importance_anneal_steps);
+}
+
 inline double learning_rate_at(const Config& config, int64_t step) {
   return linear_schedule(config.learning_rate,
                          config.learning_rate_end.value_or(config.learning_rate), step,

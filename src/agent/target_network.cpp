@@ -9,6 +9,7 @@ bool worth_remembering(const Config& config, int actions) {
   // A distribution, or very many actions, would take more memory than the transition itself.
   constexpr int kMaxActions = 32;
   constexpr double kMinDrawsPerTransition = 0.05;
+  if (config.noisy) return false;
   if (config.atoms > 1 || actions > kMaxActions) return false;
   if (config.algorithm == Algorithm::kFittedQ || config.target_update_every == 0) return true;
   const double draws_per_step = static_cast<double>(config.batch_size) * config.updates_per_train /

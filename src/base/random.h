@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <span>
 #include <utility>
 
@@ -9,7 +11,7 @@
 namespace qrush {
 
 /// Each use of randomness has a stream of its own, so that none disturbs another.
-enum class Stream : uint64_t { kWeights = 1, kEnv, kExploration, kSampler, kEvaluation };
+enum class Stream : uint64_t { kWeights = 1, kEnv, kExploration, kSampler, kEvaluation, kNoise };
 
 /// SplitMix64. The standard distributions are not used, as their results differ between libraries.
 class Random {
@@ -28,6 +30,12 @@ class Random {
   template <class Integer>
   Integer below(Integer count) {
     return static_cast<Integer>(uniform() * static_cast<double>(count));
+  }
+
+  /// Standard normal, by Box and Muller's method.
+  float normal() {
+    const float radius = std::sqrt(-2 * std::log(static_cast<float>(1 - uniform())));
+    return radius * std::cos(static_cast<float>(2 * std::numbers::pi * uniform()));
   }
 
   bool chance(double probability) { return uniform() < probability; }

@@ -1,7 +1,7 @@
 qrush_layer(device
   SOURCES cpu/engine.cpp
           cpu/feature_map.cpp cpu/forward_pass.cpp cpu/kernels.cpp cpu/layout.cpp cpu/network.cpp
-          cpu/sharing.cpp cpu/trainer.cpp cpu/unit_activity.cpp
+          cpu/noise.cpp cpu/sharing.cpp cpu/trainer.cpp cpu/unit_activity.cpp
   USES nn
   LINKS hwy::hwy)
 # The kernels keep arrays of vectors, which vectors of unknown length cannot form; Arm uses NEON.

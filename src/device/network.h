@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "base/thread_pool.h"
@@ -24,7 +25,8 @@ class Pass {
 };
 
 struct OptimizerSettings {
-  double adam_epsilon = 1e-8;
+  Optimizer optimizer = Optimizer::kAdam;
+  double epsilon = 1e-8;
   GradientClip clip = GradientClip::kNone;
   double max_gradient_norm = 0;
   /// Multiplies the learning rate of the first layer's weight.
@@ -59,6 +61,10 @@ class Network {
   /// device.
   virtual void move_towards(const Network& source, float tau) = 0;
 
+  /// For a noisy network: passes use its weights plus this noise, until the next draw. Draw again
+  /// after anything but `set_weights` has changed the weights. `weights` never includes noise.
+  virtual void draw_noise(Random random) = 0;
+
   /// Restore a network before its trainer.
   virtual void persist(Archive& archive) = 0;
 
@@ -67,6 +73,8 @@ class Network {
 };
 
 /// A network of zeros on the CPU. Its results have the same bits for any size of `pool`.
-std::unique_ptr<Network> make_cpu_network(const Architecture& architecture, ThreadPool& pool);
+/// With `noise_scale` its dense layers are noisy, and learn their noise's scales from there.
+std::unique_ptr<Network> make_cpu_network(const Architecture& architecture, ThreadPool& pool,
+                                          std::optional<double> noise_scale = {});
 
 }  // namespace qrush

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <variant>
+
+// Each step keeps two moments for a weight: running means of its gradient and of its square.
 
 namespace qrush {
 
@@ -19,7 +22,6 @@ struct AdamStep {
     epsilon = static_cast<float>(adam_epsilon * root_bias);
   }
 
-  /// `mean` and `square` are the running means of the gradient and of its square.
   void operator()(float gradient, float& weight, float& mean, float& square) const {
     mean += static_cast<float>(1 - kMeanDecay) * (gradient - mean);
     square += static_cast<float>(1 - kSquareDecay) * (gradient * gradient - square);
@@ -30,6 +32,24 @@ struct AdamStep {
   float size;
   float epsilon;
 };
+
+/// One step of centred RMSProp as Mnih et al. 2015 used it, with epsilon under the root.
+struct RmsPropStep {
+  static constexpr double kMeanDecay = 0.95;
+  static constexpr double kSquareDecay = 0.95;
+
+  void operator()(float gradient, float& weight, float& mean, float& square) const {
+    mean += static_cast<float>(1 - kMeanDecay) * (gradient - mean);
+    square += static_cast<float>(1 - kSquareDecay) * (gradient * gradient - square);
+    // Under a steady gradient, rounding can leave the variance below zero.
+    weight -= size * gradient / std::sqrt(std::abs(square - mean * mean) + epsilon);
+  }
+
+  float size;
+  float epsilon;
+};
+
+using OptimizerStep = std::variant<AdamStep, RmsPropStep>;
 
 /// The factor that brings a gradient whose squares sum to `squared_norm` within `max_norm`.
 inline float clip_factor(double squared_norm, double max_norm) {

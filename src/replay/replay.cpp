@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -28,17 +29,19 @@ Replay::Replay(const ReplayOptions& options, ThreadPool& pool)
       lane_seen_(options.lanes) {
   require_memory(static_cast<double>(frames_.min_record_bytes()), 0);
   ring_ = arena_.take<Transition>(options.capacity);
+  if (options.priority_exponent) priorities_.emplace(options.capacity);
 }
 
 void Replay::require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const {
-  const auto gigabytes = [&](double frame_bytes) {
-    return static_cast<double>(options_.capacity) * (frame_bytes + sizeof(Transition)) / 1e9;
-  };
-  const double available = static_cast<double>(available_memory_bytes() + held_bytes) / 1e9;
-  if (gigabytes(frame_bytes_per_transition) <= available) return;
+  const size_t fixed_bytes =
+      sizeof(Transition) + (options_.priority_exponent ? Priorities::kMaxBytesPerSlot : 0);
+  const double needed = static_cast<double>(options_.capacity) *
+                        (frame_bytes_per_transition + static_cast<double>(fixed_bytes));
+  const auto available = static_cast<double>(available_memory_bytes() + held_bytes);
+  if (needed <= available) return;
   throw UsageError(fmt::format(
       "replay_capacity = {} needs at least {:.1f} GB of memory, and {:.1f} GB is available",
-      options_.capacity, gigabytes(frame_bytes_per_transition), available));
+      options_.capacity, needed / 1e9, available / 1e9));
 }
 
 void Replay::begin_episode(int lane, std::span<const uint8_t> first_frame) {
@@ -54,6 +57,8 @@ void Replay::add(int lane, int action, float reward, bool terminal,
   }
   at(added_) = {frame,   reward, 0, static_cast<uint32_t>(action), static_cast<uint16_t>(lane),
                 terminal};
+  // A new transition has no error yet, so it is made sure of a turn.
+  if (priorities_) priorities_->set(added_ % options_.capacity, priorities_->highest());
   episode = {frame, added_++};
 
   if (added_ == kTransitionsToProject * divide_up(options_.lanes, 16)) {
@@ -99,10 +104,40 @@ void Replay::release_unused_frames() {
   frames_.release_before(needed);
 }
 
-void Replay::sample(int count, Random& random, Batch& batch) {
+void Replay::sample(int count, Random& random, Batch& batch, double importance_exponent) {
   drawn_.resize(count);
-  for (int64_t& number : drawn_) number = oldest() + random.below(size());
+  if (priorities_) {
+    draw_by_priority(random, importance_exponent, batch);
+  } else {
+    for (int64_t& number : drawn_) number = oldest() + random.below(size());
+  }
   gather(drawn_, batch);
+}
+
+// One draw from each of as many equal parts of the total priority.
+void Replay::draw_by_priority(Random& random, double importance_exponent, Batch& batch) {
+  const int64_t capacity = options_.capacity;
+  const double part = priorities_->total() / static_cast<double>(drawn_.size());
+  double lowest = priorities_->highest();
+  for (size_t i = 0; i < drawn_.size(); ++i) {
+    const int64_t slot = priorities_->find(part * (static_cast<double>(i) + random.uniform()));
+    drawn_[i] = oldest() + (slot + capacity - oldest() % capacity) % capacity;
+    lowest = std::min(lowest, priorities_->of(slot));
+  }
+  batch.weights.resize(drawn_.size());
+  std::ranges::transform(drawn_, batch.weights.begin(), [&](int64_t number) {
+    const double ratio = lowest / priorities_->of(number % capacity);
+    return static_cast<float>(std::pow(ratio, importance_exponent));
+  });
+}
+
+void Replay::report_errors(std::span<const float> errors) {
+  // Keeps a transition that was predicted exactly from never being drawn again.
+  constexpr double kErrorFloor = 1e-6;
+  for (size_t i = 0; priorities_ && i < drawn_.size(); ++i) {
+    priorities_->set(drawn_[i] % options_.capacity,
+                     std::pow(std::abs(errors[i]) + kErrorFloor, *options_.priority_exponent));
+  }
 }
 
 void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
@@ -180,6 +215,7 @@ void Replay::persist(Archive& archive) {
   archive(added_, frames_);
   Archive::require(added_ >= 0 && added_ < (int64_t{1} << 62), "transition count");
   archive.bytes(std::as_writable_bytes(ring_.first(size())));
+  if (priorities_) priorities_->persist(archive, size());
   for (Lane& lane : lanes_) {
     archive(lane.frame, lane.last_transition);
     Archive::require(lane.last_transition < added_ &&

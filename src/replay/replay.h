@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "nn/observations.h"
 #include "qrush/env.h"
 #include "replay/frame_store.h"
+#include "replay/priorities.h"
 
 namespace qrush {
 
@@ -26,6 +28,8 @@ struct Batch {
 
   int size() const { return static_cast<int>(samples.size()); }
 
+  float weight(int sample) const { return weights.empty() ? 1 : weights[sample]; }
+
   /// The newest frame of a sample's next observation.
   const uint8_t* next_frame(int sample) const {
     return next_observations[(sample + 1) * (next_observations.size() / samples.size()) - 1];
@@ -33,6 +37,8 @@ struct Batch {
 
   std::vector<Sample> samples;
   std::vector<int> actions;
+  /// Each sample's weight in the loss, at most 1. Empty if all count alike.
+  std::vector<float> weights;
   /// Both in the form of Observations.
   std::vector<const uint8_t*> observations;
   std::vector<const uint8_t*> next_observations;
@@ -50,6 +56,8 @@ struct ReplayOptions {
   EnvSpec::Padding padding = EnvSpec::Padding::kRepeat;
   int n_step = 1;
   double gamma = 1;
+  /// If set, transitions are drawn in proportion to this power of their last error.
+  std::optional<double> priority_exponent{};
 };
 
 /// The most recent `capacity` transitions, numbered in the order of their arrival.
@@ -67,8 +75,14 @@ class Replay {
   int64_t size() const { return std::min(added_, options_.capacity); }
   int64_t oldest() const { return added_ - size(); }
 
-  /// Draws `count` transitions uniformly, with replacement.
-  void sample(int count, Random& random, Batch& batch);
+  /// Draws `count` transitions, with replacement. Under priorities (Schaul et al. 2016) a sample's
+  /// weight is its probability to the power of minus `importance_exponent`, over the batch's
+  /// largest.
+  void sample(int count, Random& random, Batch& batch, double importance_exponent = 1);
+
+  /// Takes the errors of the last sample, before anything is added. Without priorities, does
+  /// nothing.
+  void report_errors(std::span<const float> errors);
 
   /// Fetches the transitions with these numbers.
   void gather(std::span<const int64_t> numbers, Batch& batch) const;
@@ -100,6 +114,7 @@ class Replay {
   bool holds_frames(FrameId newest, int frames) const;
   void release_unused_frames();
   void require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const;
+  void draw_by_priority(Random& random, double importance_exponent, Batch& batch);
   void gather_one(int64_t number, int index, Batch& batch) const;
 
   ReplayOptions options_;
@@ -108,6 +123,7 @@ class Replay {
   Arena arena_;
   std::span<Transition> ring_;
   int64_t added_ = 0;
+  std::optional<Priorities> priorities_;
   std::vector<Lane> lanes_;
   std::vector<uint8_t> zero_frame_;
 

@@ -86,6 +86,10 @@ std::vector<SettingSection> make_schema() { return {
       "The lowest of those values."),
   row("value_max", &Config::value_max, kReward,
       "The highest."),
+  row("noisy", &Config::noisy, Flag{},
+      "Explore by learned noise in the dense layers' weights. A model holds them without it."),
+  row("noise_scale", &Config::noise_scale, Real{1e-6, 100},
+      "That noise's scale at first, times the square root of a layer's inputs."),
 }},
 
 {"Replay and the learning schedule", SettingUse::kLearning, {
@@ -109,6 +113,14 @@ std::vector<SettingSection> make_schema() { return {
       "Copy to the target network at the end of each episode."),
   row("target_tau", &Config::target_tau, Real{1e-6, 1},
       "The new network's share in each copy; below 1 the update is soft."),
+  row("prioritized", &Config::prioritized, Flag{},
+      "DQN: draw transitions by the size of their last error, instead of uniformly."),
+  row("priority_exponent", &Config::priority_exponent, kFraction,
+      "The power of that error."),
+  row("importance_exponent", &Config::importance_exponent, kFraction,
+      "How much of the resulting bias is corrected at first."),
+  row("importance_anneal_steps", &Config::importance_anneal_steps, kSteps,
+      "Steps until all of it is."),
 }},
 
 {"The learning target", SettingUse::kActing, {
@@ -132,14 +144,18 @@ std::vector<SettingSection> make_schema() { return {
 }},
 
 {"The optimiser", SettingUse::kLearning, {
+  row("optimizer", &Config::optimizer, Choice{{"adam", "rmsprop"}},
+      "Adam, or centred RMSProp with a decay of 0.95."),
   row("learning_rate", &Config::learning_rate, Real{1e-12, 10},
-      "Adam's step size."),
+      "The optimiser's step size."),
   row("learning_rate_end", &Config::learning_rate_end, OrNone{Real{0, 10}},
       "If set, the learning rate moves linearly to this."),
   row("learning_rate_decay_steps", &Config::learning_rate_decay_steps, kSteps,
       "Steps that it takes to get there."),
   row("adam_epsilon", &Config::adam_epsilon, Real{1e-16, 1},
       "Added to the denominator of Adam's step."),
+  row("rmsprop_epsilon", &Config::rmsprop_epsilon, Real{1e-16, 1},
+      "Added under the root in RMSProp's step."),
   row("gradient_clip", &Config::gradient_clip, Choice{{"none", "global", "per-tensor"}},
       "Whether to limit the norm of the whole gradient, or of each tensor's."),
   row("max_gradient_norm", &Config::max_gradient_norm, Real{1e-9, 1e9},

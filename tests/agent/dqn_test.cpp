@@ -258,6 +258,31 @@ TEST(Rover, EveryNetworkFormAndScheduleLearnsTheExactTable) {
   }
 }
 
+TEST(Dqn, EachSwitchLearnsTheRoversClosestChoice) {
+  const std::vector<void (*)(Config&)> switches{
+      [](Config& config) { config.double_q = true; },
+      [](Config& config) { config.dueling = true; },
+      [](Config& config) { config.prioritized = true; },
+      [](Config& config) { config.noisy = true; },
+      [](Config& config) { config.optimizer = Optimizer::kRmsProp; },
+      [](Config& config) { config.atoms = 41; }};
+  for (size_t i = 0; i < switches.size(); ++i) {
+    Config config = settling_config();
+    config.env = "rover";
+    config.steps = config.learning_rate_decay_steps = 4000;
+    config.value_min = 0;
+    config.value_max = 100;
+    switches[i](config);
+    ThreadPool pool(1);
+    const auto envs = native_envs(config, pool);
+    Dqn agent(config, *envs, pool);
+    run(agent, config.steps);
+    EXPECT_THAT(q_values(config, envs->spec(), agent, {0, 0, 0, 1, 0, 0}),
+                ::testing::Pointwise(::testing::FloatNear(0.5), {12.5F, 10.0F}))
+        << "switch " << i;
+  }
+}
+
 Config short_breakout() {
   Config config;
   config.env = "breakout";
@@ -282,7 +307,10 @@ TEST(Dqn, GivesTheSameBitsWithAnyNumberOfThreadsAndAnyPauses) {
   Config cartpole = short_breakout();
   cartpole.env = "cartpole";
   cartpole.hidden = {256, 256};
-  for (const Config& config : {short_breakout(), cartpole}) {
+  Config rainbow = cartpole;
+  rainbow.noisy = rainbow.prioritized = rainbow.double_q = rainbow.dueling = true;
+  rainbow.atoms = 11;
+  for (const Config& config : {short_breakout(), cartpole, rainbow}) {
     const Weights expected = weights_after(config, 1, 300);
     EXPECT_TRUE(weights_after(config, 2, 7) == expected);
     EXPECT_TRUE(weights_after(config, 5, 1) == expected);

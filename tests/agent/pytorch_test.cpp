@@ -35,6 +35,7 @@ class DrawnDqn final : public Dqn {
       batch_.actions.push_back(random_.below(online_.actions()));
       const auto reward = static_cast<float>(random_.uniform(-2, 2));
       batch_.samples.push_back({reward, random_.chance(0.2) ? 0 : 0.99F, transitions_++});
+      if (config_.noisy) batch_.weights.push_back(1 / static_cast<float>(i + 1));
     }
     rollout_.log().begin_game(0);
     update();
@@ -128,6 +129,14 @@ TEST(PyTorch, SquaredLossClippedGlobally) {
   config.max_gradient_norm = 2;
   config.adam_epsilon = 1e-3;
   expect_pytorch_results("mlp_global", false, config);
+}
+
+TEST(PyTorch, NoisyLayersAndImportanceWeights) {
+  Config config;
+  config.noisy = true;
+  config.max_gradient_norm = 0.5;
+  config.adam_epsilon = 1e-4;
+  expect_pytorch_results("mlp_noisy_weighted", false, config);
 }
 
 TEST(PyTorch, DoubleDuelingCategorical) {

@@ -275,6 +275,23 @@ TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
   EXPECT_TRUE(restored->weights() == network->weights());
 }
 
+TEST(CpuNetwork, TakesCentredRmsPropSteps) {
+  const Architecture architecture({false, 1, {1}}, {}, {}, 1);
+  ThreadPool pool(1);
+  const auto network = make_cpu_network(architecture, pool);
+  const auto trainer = network->make_trainer({.optimizer = Optimizer::kRmsProp, .epsilon = 0.01});
+  const float input = 1;
+  const auto* frame = reinterpret_cast<const uint8_t*>(&input);
+  for (const float gradient : {2.0F, -1.0F}) {
+    trainer->forward({&frame, 1});
+    trainer->backward({&gradient, 1});
+    trainer->apply(0.1);
+  }
+  // The means are 0.1 and then 0.045, and the mean squares 0.2 and 0.24.
+  EXPECT_NEAR(network->weights()[0].values[0], -0.2 / std::sqrt(0.2) + 0.1 / std::sqrt(0.247975),
+              1e-6);
+}
+
 TEST(CpuNetwork, LetsAnOverflowReachTheOutput) {
   const Architecture architecture({false, 1, {1}}, {}, {3, 3, 3}, 1);
   Weights weights = architecture.zero_weights();

@@ -181,6 +181,32 @@ TEST(Replay, DrawsEveryKeptTransitionEquallyOften) {
   }
 }
 
+TEST(Replay, DrawsByPriorityAndWeighsTheBiasBack) {
+  ThreadPool pool(1);
+  const ReplayOptions options{
+      .capacity = 3, .action_count = 9, .frame_bytes = 1, .priority_exponent = 0.5};
+  Replay saved(options, pool);
+  saved.begin_episode(0, Bytes{0});
+  for (int action = 0; action < 4; ++action) saved.add(0, action, 0, false, Bytes{0});
+  Random random(1);
+  Batch batch;
+  saved.sample(3, random, batch);
+  ASSERT_THAT(batch.actions, ::testing::ElementsAre(3, 1, 2));
+  saved.report_errors(std::vector<float>{1, 25, -16});
+  // It replaces action 1, and takes the highest priority so far: the three are now 1, 5 and 4.
+  saved.add(0, 4, 0, false, Bytes{0});
+
+  MemoryWriter writer;
+  writer(saved);
+  Replay replay(options, pool);
+  MemoryReader(writer.buffer())(replay);
+  replay.sample(10, random, batch, 0.5);
+  EXPECT_THAT(batch.actions, ::testing::ElementsAre(3, 4, 4, 4, 4, 4, 2, 2, 2, 2));
+  EXPECT_FLOAT_EQ(batch.weights[0], 1);
+  EXPECT_NEAR(batch.weights[1], 1 / std::sqrt(5), 1e-6);
+  EXPECT_NEAR(batch.weights[9], 0.5, 1e-6);
+}
+
 TEST(Replay, MemoryStaysFlatOverTenWraps) {
   ThreadPool pool(1);
   const ReplayOptions options{.capacity = 2000, .lanes = 3, .frame_bytes = 7056, .history = 4};

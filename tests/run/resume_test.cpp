@@ -141,7 +141,7 @@ TEST_F(KilledRun, HasOneWriterAtATime) {
 
 // The files in tests/fixtures/vN were written by the release that introduced version N.
 TEST(Fixtures, EveryLaterBuildOpensThem) {
-  for (const char* name : {"v1/cartpole", "v1/breakout"}) {
+  for (const char* name : {"v1/cartpole", "v1/breakout", "v1/lunarlander"}) {
     SCOPED_TRACE(name);
     const fs::path fixture = fs::path(QRUSH_FIXTURES) / name;
     Policy policy(fixture / kLastModelFile);

@@ -2,11 +2,13 @@
 
 namespace qrush::cpu {
 
-Engine::Engine(const Architecture& architecture, ThreadPool& thread_pool)
+Engine::Engine(const Architecture& architecture, ThreadPool& thread_pool, bool noisy)
     : layout(architecture),
       kernels(best_kernels()),
       pool(thread_pool),
-      parameters(arena.take<float>(layout.float_count)) {
+      noise(noisy ? std::optional<Noise>(layout) : std::nullopt),
+      learned(arena.take<float>(planes() * layout.float_count)),
+      parameters(noisy ? arena.take<float>(layout.float_count) : learned) {
   size_t most_units = 0;
   for (const std::vector<int>& units : layout.units)
     most_units = std::max(most_units, units.size());
@@ -16,6 +18,11 @@ Engine::Engine(const Architecture& architecture, ThreadPool& thread_pool)
 }
 
 void Engine::move_units(size_t layer, std::span<const int> sources, std::span<float> packed) const {
+  for (size_t i = 0; i < planes(); ++i) move_plane_units(layer, sources, plane(packed, i));
+}
+
+void Engine::move_plane_units(size_t layer, std::span<const int> sources,
+                              std::span<float> packed) const {
   const LayerLayout& own = layout.layers[layer];
   for (int row = 0; row <= own.bias_row(); ++row) {
     const auto block_row = [&](int block) { return &packed[own.float_index(block, row)]; };
@@ -41,10 +48,18 @@ void Engine::move_units(size_t layer, std::span<const int> sources, std::span<fl
 }
 
 void Engine::reorder(size_t layer, std::span<const int> sources) {
-  move_units(layer, sources, parameters);
+  move_units(layer, sources, learned);
   std::vector<int>& units = layout.units[layer];
   std::ranges::copy(units, spare_places_.begin());
   std::ranges::transform(sources, units.begin(), [&](int source) { return spare_places_[source]; });
+}
+
+void Engine::persist_planes(Archive& archive, std::span<float> packed) const {
+  for (size_t i = 0; i < planes(); ++i) {
+    Weights tensors = layout.unpack(plane(packed, i));
+    persist_values(archive, tensors);
+    if (archive.loading()) layout.pack(tensors, plane(packed, i));
+  }
 }
 
 void Engine::match_order(const Engine& other) {

@@ -32,6 +32,12 @@ struct ParameterRows {
   uint32_t* idle_steps;
 };
 
+/// The noise factors of consecutive rows of parameters, and of their columns.
+struct NoiseFactors {
+  const float* rows;
+  const float* columns;
+};
+
 /// After this many steps without a gradient, a row's momentum has fallen below float precision
 /// (0.9^150 = 1.4e-7). It is left alone, and its moments catch up when a gradient comes.
 constexpr uint32_t kStepsUntilAsleep = 150;
@@ -63,11 +69,15 @@ struct Kernels {
   float (*sum_of_squares)(const float* rows, uint64_t row_mask, int width);
 
   /// Steps `rows` by `scale * gradient`, which is zero outside `row_mask`.
-  void (*optimize)(const AdamStep& step, const float* gradient, uint64_t row_mask, float scale,
+  void (*optimize)(const OptimizerStep& step, const float* gradient, uint64_t row_mask, float scale,
                    const ParameterRows& rows);
 
   /// Brings the moments of sleeping rows up to date, and counts all rows as just used.
-  void (*wake)(const ParameterRows& rows);
+  void (*wake)(const OptimizerStep& step, const ParameterRows& rows);
+
+  /// result = offsets + values * noise, over `count` rows. `offsets` may be null, for zeros.
+  void (*apply_noise)(const float* offsets, const float* values, NoiseFactors noise, int count,
+                      int width, float* result);
 
   /// target += tau * (source - target)
   void (*blend)(const float* source, float tau, size_t count, float* target);

@@ -1,5 +1,7 @@
 #include "device/network.h"
 
+#include <cmath>
+
 #include "device/cpu/forward_pass.h"
 #include "device/cpu/trainer.h"
 
@@ -11,41 +13,72 @@ constexpr size_t kFloatsPerCopyTask = 1 << 17;
 
 class CpuNetwork final : public Network {
  public:
-  CpuNetwork(const Architecture& architecture, ThreadPool& pool) : engine_(architecture, pool) {}
+  CpuNetwork(const Architecture& architecture, ThreadPool& pool, std::optional<double> noise_scale)
+      : engine_(architecture, pool, noise_scale.has_value()) {
+    if (!noise_scale) return;
+    Weights scales = architecture.zero_weights();
+    for (size_t tensor = 0; tensor < scales.size(); ++tensor) {
+      const Layer& layer = architecture.layers[tensor / 2];
+      const double scale = *noise_scale / std::sqrt(static_cast<double>(layer.fan_in()));
+      std::ranges::fill(scales[tensor].values, layer.dense ? static_cast<float>(scale) : 0);
+    }
+    engine_.layout.pack(scales, engine_.plane(engine_.learned, 1));
+  }
 
-  Weights weights() const override { return engine_.layout.unpack(engine_.parameters); }
+  Weights weights() const override { return engine_.layout.unpack(engine_.learned); }
 
   void set_weights(const Weights& weights) override {
     engine_.layout.architecture.check(weights);
-    engine_.layout.pack(weights, engine_.parameters);
+    engine_.layout.pack(weights, engine_.learned);
+    if (engine_.noise) engine_.layout.pack(weights, engine_.parameters);
   }
 
   void move_towards(const Network& source, float tau) override {
     const Engine& other = dynamic_cast<const CpuNetwork&>(source).engine_;
     engine_.match_order(other);
-    const std::span<const float> from = other.parameters;
+    const std::span<const float> from = other.learned;
     const auto tasks = static_cast<int>(divide_up(from.size(), kFloatsPerCopyTask));
     engine_.for_each(tasks, true, [&](int task) {
       const size_t first = task * kFloatsPerCopyTask;
       const size_t count = std::min(kFloatsPerCopyTask, from.size() - first);
       if (tau == 1) {
-        std::copy_n(&from[first], count, &engine_.parameters[first]);
+        std::copy_n(&from[first], count, &engine_.learned[first]);
       } else {
-        engine_.kernels.blend(&from[first], tau, count, &engine_.parameters[first]);
+        engine_.kernels.blend(&from[first], tau, count, &engine_.learned[first]);
       }
     });
   }
 
+  void draw_noise(Random random) override {
+    if (!engine_.noise) return;
+    engine_.noise->draw(random);
+    const float* scales = engine_.plane(engine_.learned, 1).data();
+    for (size_t index = 0; index < engine_.layout.layers.size(); ++index) {
+      const LayerLayout& layer = engine_.layout.layers[index];
+      const int rows = layer.bias_row() + 1;
+      engine_.for_each(layer.output.blocks(), layer.worth_sharing(1), [&](int block) {
+        const size_t first = layer.float_index(block, 0);
+        const int width = layer.output.block_width(block);
+        if (layer.dense) {
+          engine_.kernels.apply_noise(&engine_.learned[first], scales + first,
+                                      engine_.noise->factors(index, block, 0), rows, width,
+                                      &engine_.parameters[first]);
+        } else {
+          std::copy_n(&engine_.learned[first], rows * width, &engine_.parameters[first]);
+        }
+      });
+    }
+  }
+
   void persist(Archive& archive) override {
-    Weights tensors = weights();
-    persist_values(archive, tensors);
     // The order of the units is the order of the next layer's sums, and so decides their last bits.
     for (std::vector<int>& units : engine_.layout.units) {
       const std::vector<int> known = units;
       archive(units);
       Archive::require(std::ranges::is_permutation(units, known), "order of units");
     }
-    if (archive.loading()) set_weights(tensors);
+    engine_.persist_planes(archive, engine_.learned);
+    if (archive.loading()) engine_.layout.architecture.check(weights());
   }
 
   std::unique_ptr<Pass> make_pass() const override {
@@ -63,8 +96,9 @@ class CpuNetwork final : public Network {
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<Network> make_cpu_network(const Architecture& architecture, ThreadPool& pool) {
-  return std::make_unique<cpu::CpuNetwork>(architecture, pool);
+std::unique_ptr<Network> make_cpu_network(const Architecture& architecture, ThreadPool& pool,
+                                          std::optional<double> noise_scale) {
+  return std::make_unique<cpu::CpuNetwork>(architecture, pool, noise_scale);
 }
 
 }  // namespace qrush

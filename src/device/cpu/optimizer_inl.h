@@ -24,26 +24,31 @@ float sum_of_squares(const float* rows, uint64_t row_mask, int width) {
   return hn::GetLane(hn::SumOfLanes(floats, total));
 }
 
+template <class Step>
 HWY_NOINLINE void catch_up(const ParameterRows& rows, int row) {
   const uint32_t steps = rows.idle_steps[row] - kStepsUntilAsleep;
-  const auto mean_decay = static_cast<float>(std::pow(AdamStep::kMeanDecay, steps));
-  const auto square_decay = static_cast<float>(std::pow(AdamStep::kSquareDecay, steps));
-  for (float& mean : std::span(rows.means + row * rows.width, rows.width)) mean *= mean_decay;
-  for (float& square : std::span(rows.squares + row * rows.width, rows.width))
-    square *= square_decay;
+  const auto mean_decay = static_cast<float>(std::pow(Step::kMeanDecay, steps));
+  const auto square_decay = static_cast<float>(std::pow(Step::kSquareDecay, steps));
+  for (int i = row * rows.width; i < (row + 1) * rows.width; ++i) {
+    rows.means[i] *= mean_decay;
+    rows.squares[i] *= square_decay;
+  }
 }
 
-void wake(const ParameterRows& rows) {
+void wake(const OptimizerStep& step, const ParameterRows& rows) {
   for (int row = 0; row < rows.count; ++row) {
-    if (rows.idle_steps[row] > kStepsUntilAsleep) catch_up(rows, row);
+    if (rows.idle_steps[row] > kStepsUntilAsleep) {
+      std::visit([&]<class Step>(const Step&) { catch_up<Step>(rows, row); }, step);
+    }
     rows.idle_steps[row] = 0;
   }
 }
 
 template <int kWidth>
 struct Optimize {
-  static void run(const AdamStep step, const float* gradients, uint64_t row_mask, float scale,
-                  const ParameterRows rows) {
+  template <class Step>
+  static HWY_NOINLINE void run(const Step step, const float* gradients, uint64_t row_mask,
+                               float scale, const ParameterRows rows) {
     alignas(64) static constexpr std::array<float, kWidth> kZeros{};
     for (int row = 0; row < rows.count; ++row) {
       float* means = rows.means + row * kWidth;
@@ -56,7 +61,7 @@ struct Optimize {
       }
       const float* gradient = kZeros.data();
       if ((row_mask >> row & 1) != 0) {
-        if (idle > kStepsUntilAsleep) catch_up(rows, row);
+        if (idle > kStepsUntilAsleep) catch_up<Step>(rows, row);
         idle = 0;
         gradient = gradients + row * kWidth;
       } else {
@@ -69,16 +74,34 @@ struct Optimize {
 
   static constexpr int kRowsAhead = 8;
 
-  static HWY_INLINE void step_row(const AdamStep& step, float scale,
-                                  const float* HWY_RESTRICT gradient, float* HWY_RESTRICT weights,
-                                  float* HWY_RESTRICT means, float* HWY_RESTRICT squares) {
+  template <class Step>
+  static HWY_INLINE void step_row(const Step& step, float scale, const float* HWY_RESTRICT gradient,
+                                  float* HWY_RESTRICT weights, float* HWY_RESTRICT means,
+                                  float* HWY_RESTRICT squares) {
     for (int i = 0; i < kWidth; ++i) step(scale * gradient[i], weights[i], means[i], squares[i]);
   }
 };
 
-void optimize(const AdamStep& step, const float* gradient, uint64_t row_mask, float scale,
+void optimize(const OptimizerStep& step, const float* gradient, uint64_t row_mask, float scale,
               const ParameterRows& rows) {
-  run_for_width<Optimize>(rows.width, step, gradient, row_mask, scale, rows);
+  std::visit(
+      [&](const auto& kind)
+          HWY_ATTR { run_for_width<Optimize>(rows.width, kind, gradient, row_mask, scale, rows); },
+      step);
+}
+
+void apply_noise(const float* offsets, const float* values, NoiseFactors noise, int count,
+                 int width, float* result) {
+  const hn::CappedTag<float, 8> floats;
+  for (size_t row = 0, i = 0; row < static_cast<size_t>(count); ++row) {
+    const auto row_factor = hn::Set(floats, noise.rows[row]);
+    for (size_t column = 0; column < static_cast<size_t>(width);
+         column += hn::Lanes(floats), i += hn::Lanes(floats)) {
+      const auto factors = hn::Mul(row_factor, hn::LoadU(floats, noise.columns + column));
+      const auto offset = offsets == nullptr ? hn::Zero(floats) : hn::Load(floats, offsets + i);
+      hn::Store(hn::MulAdd(hn::Load(floats, values + i), factors, offset), floats, result + i);
+    }
+  }
 }
 
 void blend(const float* HWY_RESTRICT source, float tau, size_t count, float* HWY_RESTRICT target) {

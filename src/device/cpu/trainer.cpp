@@ -10,11 +10,6 @@ namespace {
 // Enough work to repay taking a task, and enough tasks for many cores.
 constexpr int kOptimizerTasks = 64;
 
-bool defers_gradient(const LayerLayout& layer) {
-  constexpr int64_t kWeightsInCache = 1 << 17;
-  return layer.dense && int64_t{layer.bias_row()} * layer.output.channels > kWeightsInCache;
-}
-
 // Reordering wakes every row, so it is rare once the first units have died.
 bool reordering_is_due(int64_t step) {
   constexpr int64_t kFirstStep = 256;
@@ -29,16 +24,19 @@ CpuTrainer::CpuTrainer(Engine& engine, const OptimizerSettings& settings)
     : engine_(engine),
       settings_(settings),
       pass_(engine, true),
-      gradients_(arena_.take<float>(engine.layout.float_count)),
-      means_(arena_.take<float>(engine.layout.float_count)),
-      squares_(arena_.take<float>(engine.layout.float_count)),
-      idle_steps_(arena_.take<uint32_t>(engine.layout.row_count)),
+      gradients_(arena_.take<float>(engine.learned.size())),
+      means_(arena_.take<float>(engine.learned.size())),
+      squares_(arena_.take<float>(engine.learned.size())),
+      idle_steps_(arena_.take<uint32_t>(engine.planes() * engine.layout.row_count)),
       activity_(engine.layout),
-      squared_norms_(2 * engine.layout.layers.size()),
+      squared_norms_(kTensorsPerLayer * engine.layout.layers.size()),
       clip_factors_(squared_norms_.size(), 1) {
   const auto add_layers = [&](bool deferred) {
     for (int layer = 0; const LayerLayout& layout : engine.layout.layers) {
-      if (defers_gradient(layout) == deferred) add_parts(layer);
+      if (defers_gradient(layout) == deferred) {
+        add_parts(layer, false);
+        if (engine.noise && layout.dense) add_parts(layer, true);
+      }
       ++layer;
     }
   };
@@ -47,17 +45,26 @@ CpuTrainer::CpuTrainer(Engine& engine, const OptimizerSettings& settings)
   add_layers(true);
 }
 
-void CpuTrainer::add_parts(int layer) {
+bool CpuTrainer::defers_gradient(const LayerLayout& layer) const {
+  constexpr int64_t kWeightsInCache = 1 << 17;
+  const bool has_bound = !engine_.noise || settings_.clip == GradientClip::kNone;
+  return layer.dense && has_bound &&
+         int64_t{layer.bias_row()} * layer.output.channels > kWeightsInCache;
+}
+
+void CpuTrainer::add_parts(int layer, bool scales) {
+  const size_t plane_floats = scales ? engine_.layout.float_count : 0;
+  const size_t plane_rows = scales ? engine_.layout.row_count : 0;
   const LayerLayout& layout = engine_.layout.layers[layer];
   const auto add = [&](bool bias, TileIndex tile, int row, int count) {
-    const size_t first = layout.float_index(tile.output_block, row);
+    const size_t first = plane_floats + layout.float_index(tile.output_block, row);
     const ParameterRows rows{count,
                              layout.output.block_width(tile.output_block),
-                             &engine_.parameters[first],
+                             &engine_.learned[first],
                              &means_[first],
                              &squares_[first],
-                             &idle_steps_[layout.row_index(tile.output_block, row)]};
-    parts_.push_back({layer, bias, tile, first, rows});
+                             &idle_steps_[plane_rows + layout.row_index(tile.output_block, row)]};
+    parts_.push_back({layer, bias, scales, tile, row, first, rows});
   };
   for (int output_block = 0; output_block < layout.output.blocks(); ++output_block) {
     for (int tap = 0; tap < layout.taps(); ++tap) {
@@ -121,9 +128,20 @@ void CpuTrainer::propagate(int layer) const {
 
 uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
   const LayerView layer = pass_.layer(part.layer);
-  if (!part.bias) return engine_.kernels.weight_gradient(layer, part.tile, gradient);
-  engine_.kernels.bias_gradient(layer, part.tile.output_block, gradient);
-  return 1;
+  uint64_t row_mask = 1;
+  if (part.bias) {
+    engine_.kernels.bias_gradient(layer, part.tile.output_block, gradient);
+  } else {
+    row_mask = engine_.kernels.weight_gradient(layer, part.tile, gradient);
+  }
+  for (uint64_t rows = part.scales ? row_mask : 0; rows != 0; rows &= rows - 1) {
+    const int row = std::countr_zero(rows);
+    float* values = gradient + row * part.rows.width;
+    const auto noise =
+        engine_.noise->factors(part.layer, part.tile.output_block, part.first_row + row);
+    engine_.kernels.apply_noise(nullptr, values, noise, 1, part.rows.width, values);
+  }
+  return row_mask;
 }
 
 void CpuTrainer::store_gradients(std::span<Part> parts, bool shared) {
@@ -166,7 +184,7 @@ bool CpuTrainer::find_clip_factors() {
   }
   for (int layer = 0; const LayerLayout& layout : engine_.layout.layers) {
     if (stored_parts_ < parts_.size() && defers_gradient(layout)) {
-      squared_norms_[2 * layer] = std::pow(dense_norm_bound(layer), 2);
+      squared_norms_[kTensorsPerLayer * layer] = std::pow(dense_norm_bound(layer), 2);
     }
     ++layer;
   }
@@ -185,10 +203,16 @@ Weights CpuTrainer::gradients() {
   return engine_.layout.unpack(packed);
 }
 
+OptimizerStep CpuTrainer::optimizer_step(double learning_rate) const {
+  if (settings_.optimizer == Optimizer::kAdam)
+    return AdamStep(learning_rate, settings_.epsilon, step_);
+  return RmsPropStep{static_cast<float>(learning_rate), static_cast<float>(settings_.epsilon)};
+}
+
 void CpuTrainer::apply(double learning_rate) {
-  const AdamStep step(learning_rate, settings_.adam_epsilon, ++step_);
-  AdamStep input_step = step;
-  input_step.size *= static_cast<float>(settings_.input_gain);
+  ++step_;
+  const OptimizerStep step = optimizer_step(learning_rate);
+  const OptimizerStep input_step = optimizer_step(learning_rate * settings_.input_gain);
 
   const bool shared = worth_sharing();
   const size_t tasks = shared ? std::min<size_t>(kOptimizerTasks, parts_.size()) : 1;
@@ -205,15 +229,15 @@ void CpuTrainer::apply(double learning_rate) {
   });
 
   activity_.count(pass_);
-  if (reordering_is_due(step_)) reorder_units();
+  if (reordering_is_due(step_)) reorder_units(step);
 }
 
-void CpuTrainer::reorder_units() {
+void CpuTrainer::reorder_units(const OptimizerStep& step) {
   const FlushDenormals flush;
   for (int layer = 0; layer < static_cast<int>(engine_.layout.layers.size()); ++layer) {
     if (engine_.layout.units[layer].empty()) continue;
     for (const Part& part : parts_) {
-      if (part.layer == layer || part.layer == layer + 1) engine_.kernels.wake(part.rows);
+      if (part.layer == layer || part.layer == layer + 1) engine_.kernels.wake(step, part.rows);
     }
     const std::span<const int> sources = activity_.busiest_first(layer);
     engine_.move_units(layer, sources, means_);
@@ -238,9 +262,7 @@ void CpuTrainer::persist(Archive& archive) {
   archive(step_, activity_);
   Archive::require(step_ >= 0, "optimiser step");
   for (const std::span<float> packed : {means_, squares_, std::span(idle)}) {
-    Weights tensors = engine_.layout.unpack(packed);
-    persist_values(archive, tensors);
-    if (archive.loading()) engine_.layout.pack(tensors, packed);
+    engine_.persist_planes(archive, packed);
   }
   for_each_row([](uint32_t& steps, std::span<float> row) {
     Archive::require(row[0] >= 0 && row[0] <= kMaxIdleSteps, "optimiser state");

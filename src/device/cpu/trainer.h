@@ -25,28 +25,35 @@ class CpuTrainer final : public Trainer {
   void persist(Archive& archive) override;
 
  private:
+  static constexpr int kTensorsPerLayer = 4;
+
   /// Up to 64 rows of a layer's parameters: a tile of its weight, or one block of its bias.
   struct Part {
     int layer;
     bool bias;
+    /// Of the scales of the noise, and not the weights themselves.
+    bool scales;
     TileIndex tile;
+    int first_row;
     size_t first_float;
     ParameterRows rows;
     /// Of the stored gradient: the rows that are not zero, and the sum of their squares.
     uint64_t row_mask = 0;
     float squared_norm = 0;
 
-    int tensor() const { return 2 * layer + (bias ? 1 : 0); }
+    int tensor() const { return kTensorsPerLayer * layer + (scales ? 2 : 0) + (bias ? 1 : 0); }
   };
 
-  void add_parts(int layer);
+  void add_parts(int layer, bool scales);
+  bool defers_gradient(const LayerLayout& layer) const;
+  OptimizerStep optimizer_step(double learning_rate) const;
   bool worth_sharing() const;
   uint64_t compute_gradient(const Part& part, float* gradient) const;
   void propagate(int layer) const;
   void store_gradients(std::span<Part> parts, bool shared);
   bool find_clip_factors();
   double dense_norm_bound(int layer) const;
-  void reorder_units();
+  void reorder_units(const OptimizerStep& step);
 
   Engine& engine_;
   OptimizerSettings settings_;
