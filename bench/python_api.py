@@ -29,12 +29,17 @@ TRAIN_EVERY = 4
 
 
 class Chase(gym.Env):
-    """A square chases a dot across a noisy, fixed background, in 84 x 84 colour."""
+    """A square chases a dot in 84 x 84 colour. Noise in the background leaves no two patches alike,
+    which is the engine's worst case."""
 
     observation_space = gym.spaces.Box(0, 255, (84, 84, 3), np.uint8)
     action_space = gym.spaces.Discrete(4)
-    background = np.random.default_rng(0).integers(64, size=(84, 84, 3), dtype=np.uint8)
     moves = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])
+
+    def __init__(self, noise: int = 0) -> None:
+        self.background = np.random.default_rng(0).integers(
+            noise + 1, size=(84, 84, 3), dtype=np.uint8
+        )
 
     def reset(self, *, seed: int | None = None, options: object = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
@@ -58,6 +63,7 @@ class Chase(gym.Env):
 TASKS = {
     "vector": (partial(gym.make, "CartPole-v1"), "MlpPolicy", [64, 64], 20_000),
     "image": (Chase, "CnnPolicy", [512], 2_000),
+    "noisy-image": (partial(Chase, noise=63), "CnnPolicy", [512], 2_000),
 }
 
 
@@ -152,7 +158,7 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cases", nargs="*", help="native, vector, image (all)")
+    parser.add_argument("cases", nargs="*", help="native, vector, image, noisy-image (all)")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not idle")

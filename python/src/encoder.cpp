@@ -101,29 +101,26 @@ std::optional<size_t> Encoder::batch_size(const Part& part, const NumberArray& a
 
 template <class T>
 void Encoder::write_pixels(const Part& part, const T* values, uint8_t* frame) const {
-  const auto pixel = [&](T value) {
-    if constexpr (std::is_same_v<T, uint8_t>) {
-      if (part.whole) return value;
-    }
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    if (part.whole) return write_planes(values, frame, std::identity());
+  }
+  write_planes(values, frame, [&](T value) {
     const double level = static_cast<double>(value) * part.scale;
     const auto nearest = static_cast<uint8_t>(level > 0 ? std::min(level, 255.0) + 0.5 : 0);
     if (part.whole ? nearest == level : std::isfinite(level)) return nearest;
     throw UsageError(fmt::format("a pixel is {}, but must be {}", value,
                                  part.whole ? "a whole number from 0 to 255" : "finite"));
-  };
-  if (interleaved_channels_ == 1) {
-    if (std::is_same_v<T, uint8_t> && part.whole) {
-      std::copy_n(values, part.elements, frame);
-    } else {
-      std::transform(values, values + part.elements, frame, pixel);
-    }
-    return;
-  }
+  });
+}
+
+template <class T, class ToByte>
+void Encoder::write_planes(const T* values, uint8_t* frame, const ToByte& to_byte) const {
   const size_t stride = interleaved_channels_;
   const size_t area = static_cast<size_t>(spec_.height) * spec_.width;
   for (int channel = 0; channel < spec_.channels; ++channel, frame += area) {
     const T* const first = values + channel / stride * area * stride + channel % stride;
-    for (size_t i = 0; i < area; ++i) frame[i] = pixel(first[i * stride]);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < area; ++i) frame[i] = to_byte(first[i * stride]);
   }
 }
 

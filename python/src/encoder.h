@@ -42,6 +42,8 @@ class Encoder {
 
   template <class T>
   void write_pixels(const Part& part, const T* values, uint8_t* frame) const;
+  template <class T, class ToByte>
+  void write_planes(const T* values, uint8_t* frame, const ToByte& to_byte) const;
   template <class T>
   static void write_numbers(const Part& part, const T* values, float* numbers);
 
