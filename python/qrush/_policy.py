@@ -127,6 +127,8 @@ def evaluate(
     if not isinstance(policy, Policy):
         policy = load(policy)
     settings = policy.settings
+    if env == settings["env"]:
+        env = None
     options = (episodes, seed, epsilon, max_episode_steps)
     if env is None and core.is_native(settings["env"]):
         scores, lengths = policy._network.play(None, *options)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import json
+import threading
 import tomllib
 from collections.abc import Callable
 from contextlib import closing
@@ -23,11 +25,14 @@ if TYPE_CHECKING:
     from qrush._environments import EnvArgument, Environments, Source
 
 COUNT_COLUMNS = ("episode", "step", "length")
+EXIT_WAIT_SECONDS = 60
+# As the command's flags are named.
+ALIASES = {"time_limit": "time_limit_seconds"}
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A run that has ended.
+    """A run that has ended. Where a path is asked for, it stands for its directory.
 
     Attributes:
         directory: Where its files are.
@@ -50,6 +55,9 @@ class Run:
     policy: Policy = field(repr=False)
     history: dict[str, NDArray[Any]] = field(repr=False)
     config: dict[str, Any] = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.directory)
 
 
 def train(
@@ -136,6 +144,8 @@ class Hooks:
         self._on_progress = on_progress
         self._bar = ProgressBar() if progress else None
         self._directory: Path | None = None
+        self._exiting = False
+        self._ended = threading.Event()
 
     def adopt(self, env: EnvArgument) -> Environments:
         """Makes the run use `env`, whatever its settings name."""
@@ -158,9 +168,10 @@ class Hooks:
         self._directory = status.directory
         if self._bar:
             self._bar.show(status)
-        return _goes_on(self._on_progress, status)
+        return not self._exiting and _goes_on(self._on_progress, status)
 
     def run(self, engine: Callable[[], Status]) -> Run:
+        atexit.register(self._stop_for_exit)
         try:
             status = engine()
         except BaseException as error:
@@ -171,7 +182,15 @@ class Hooks:
             self._bar.show(status)
         return _read_run(status)
 
+    def _stop_for_exit(self) -> None:
+        """Saves a run in a daemon thread, which Python would otherwise kill inside the engine."""
+        self._exiting = True
+        self._ended.wait(EXIT_WAIT_SECONDS)
+
     def close(self) -> None:
+        if not self._exiting:
+            atexit.unregister(self._stop_for_exit)
+        self._ended.set()
         if self._bar:
             self._bar.close()
         if self.envs:
@@ -195,7 +214,7 @@ def _as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
             value = json.dumps(value)
         return json.dumps("none" if value is None else str(value), ensure_ascii=False)
 
-    return [(key, text(value)) for key, value in settings.items()]
+    return [(ALIASES.get(key, key), text(value)) for key, value in settings.items()]
 
 
 def _read_run(status: Status) -> Run:

@@ -3,7 +3,7 @@
 
 NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
   namespace nb = nanobind;
-  // A daemon thread that is still training at exit is no leak.
+  // Objects that a notebook or a daemon thread still holds at exit are not worth a message.
   nb::set_leak_warnings(false);
   module.attr("VERSION") = QRUSH_VERSION;
 

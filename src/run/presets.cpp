@@ -60,8 +60,10 @@ std::vector<Assignment> preset_settings(std::string_view family, std::string_vie
   std::vector<std::string> names;
   for (const Preset& preset : list_presets(family)) names.push_back(preset.name);
   if (std::find(names.begin(), names.end(), name) == names.end()) {
-    throw UsageError(fmt::format("{} has no preset '{}'{}; it has {}", env, name,
-                                 did_you_mean(name, names), fmt::join(names, ", ")));
+    throw UsageError(
+        fmt::format("{} has no preset '{}'{}; it has {}",
+                    family == kGenericFamily ? "an environment that is not native" : env, name,
+                    did_you_mean(name, names), fmt::join(names, ", ")));
   }
   std::vector<Assignment> settings;
   append_preset(fmt::format("{}/{}", family, name), env, settings);

@@ -98,7 +98,7 @@ def test_a_native_run_from_python_is_the_commands_run():
     assert run.history["episode"].tolist() == list(range(1, run.episodes + 1))
     assert run.mean_score_100 == pytest.approx(run.history["score"][-100:].mean())
     scores = json.loads(command("eval", "native", "--json").stdout)["scores"]
-    assert qrush.evaluate(run.directory).scores.tolist() == scores
+    assert qrush.evaluate(run, "cartpole").scores.tolist() == scores
     assert qrush.evaluate(run.policy, gym.make("CartPole-v1")).mean > 5
 
 
@@ -187,6 +187,18 @@ def test_other_threads_run_during_native_work_and_ctrl_c_ends_it():
         qrush.evaluate(train("mountaincar", steps=1).policy, episodes=10**6)
 
 
+def test_a_run_in_a_daemon_thread_is_saved_when_python_exits():
+    program = """
+import threading, toy_envs
+begun = threading.Event()
+settings = {"steps": 10**9, "out": "run", "on_episode": lambda _: begun.set()}
+threading.Thread(target=lambda: toy_envs.train(toy_envs.Sampler, **settings), daemon=True).start()
+begun.wait()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+    assert summary("run")["outcome"] == "stopped"
+
+
 def test_threads_may_share_a_policy():
     policy = train("cartpole").policy
     batches = np.random.default_rng(0).normal(size=(200, 50, 4))
@@ -242,6 +254,8 @@ def test_only_environments_that_qrush_made_are_closed():
         ("cartpol", {}, "did you mean 'cartpole'"),
         ("Taxi-v3", {}, "Taxi-v4"),
         ("no_such_module:Env-v0", {}, "no_such_module"),
+        ("Taxi-v4", {"preset": "zoo"}, "not native has no preset 'zoo'"),
+        ("cartpole", {"time_limit": "soon"}, "time_limit_seconds must be"),
         ("cartpole", {"gama": 1}, "did you mean 'gamma'"),
         ("cartpole", {"gamma": np.float32(2)}, "gamma must be"),
         ("CartPole-v1", {"env_kwargs": {"a": 1}}, "gymnasium:CartPole-v1"),
