@@ -85,8 +85,10 @@ def breakout() -> Iterator[Row]:
         ("trained", trained_model(), TRAINED_EPSILON),
     ):
         ours = agent("steps", 15_000, "breakout", model)
-        theirs = peer("sb3_atari_step", game="breakout", epsilon=epsilon, count=800, model=model)
-        yield Row(f"{name}, mean score {ours['mean_score']:.0f}", ours["ms"], theirs)
+        work = {"game": "breakout", "epsilon": epsilon, "count": 800, "model": model}
+        label = f"{name}, mean score {ours['mean_score']:.0f}"
+        yield Row(label, ours["ms"], peer("sb3_atari_step", **work))
+        yield Row(f"{label}; peer untuned", ours["ms"], peer("sb3_atari_step", tuned=False, **work))
 
 
 def games() -> Iterator[Row]:
@@ -127,17 +129,23 @@ def emulator() -> Iterator[Row]:
 
 def mlp() -> Iterator[Row]:
     """A whole run with `zoo` settings, against Stable-Baselines3 at its better thread count"""
-    for env, steps, width in (
-        ("CartPole-v1", 50_000, 256),
-        ("CartPole-v1", 50_000, 64),
-        ("LunarLander-v3", 100_000, 256),
-        ("LunarLander-v3", 100_000, 64),
+    # The lander's run is a fifth of the Zoo's, which would keep the peer busy for minutes.
+    for env, steps, exploring in (
+        ("CartPole-v1", 50_000, 8_000),
+        ("LunarLander-v3", 20_000, 2_400),
     ):
-        work = {"env": env, "hidden": [width, width]}
-        threads = min((1, CORES), key=lambda n: peer("sb3_whole_run", n, steps=2_500, **work))
-        ours = command_ms(env, "--preset", "zoo", "--set", f"hidden=[{width},{width}]")
-        theirs = peer("sb3_whole_run", threads, steps=steps, **work)
-        yield Row(f"{env}, {width}x{width}", ours / 1e3, theirs / 1e3, "s")
+        for width in (256, 64):
+            work = {"env": env, "hidden": [width, width]}
+            threads = min((1, CORES), key=lambda n: peer("sb3_whole_run", n, steps=2_000, **work))
+            settings = (
+                "--set",
+                f"hidden=[{width},{width}]",
+                "--set",
+                f"epsilon_decay_steps={exploring}",
+            )
+            ours = command_ms(env, "--preset", "zoo", "--steps", steps, *settings)
+            theirs = peer("sb3_whole_run", threads, steps=steps, **work)
+            yield Row(f"{env}, {width}x{width}", ours / 1e3, theirs / 1e3, "s")
 
 
 def latency() -> Iterator[Row]:

@@ -109,7 +109,9 @@ def torch_inference(count: int, model: str | None = None) -> float:
         return mean_ms(lambda: network(image.float().div_(255)), count)
 
 
-def sb3_atari_step(game: str, epsilon: float, count: int, model: str | None = None) -> float:
+def sb3_atari_step(
+    game: str, epsilon: float, count: int, model: str | None = None, tuned: bool = True
+) -> float:
     """One training step with the Zoo's settings, once learning has started."""
     gymnasium.register_envs(ale_py)
     name = game.title().replace("_", "") + "NoFrameskip-v4"
@@ -123,11 +125,12 @@ def sb3_atari_step(game: str, epsilon: float, count: int, model: str | None = No
         target_update_interval=1_000,
         exploration_initial_eps=epsilon,
         exploration_final_eps=epsilon,
-        policy_kwargs=FUSED_ADAM,
+        policy_kwargs=FUSED_ADAM if tuned else None,
     )
     for network in (agent.q_net, agent.q_net_target):
         load_weights(network, model)
-        network.to(memory_format=torch.channels_last)
+        if tuned:
+            network.to(memory_format=torch.channels_last)
     agent.learn(240 if count > 0 else 1)
     start = time.perf_counter()
     agent.learn(count, reset_num_timesteps=False)
@@ -161,6 +164,7 @@ def ale_step(game: str, count: int) -> float:
 
 if __name__ == "__main__":
     arguments = json.loads(sys.argv[2])
-    torch.set_flush_denormal(True)  # Before any thread starts, so that all inherit it.
+    # Before any thread starts, so that all inherit it.
+    torch.set_flush_denormal(arguments.get("tuned", True))
     torch.set_num_threads(arguments.pop("threads"))
     print(globals()[sys.argv[1]](**arguments))
