@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,8 +74,9 @@ def trained_model() -> str:
 
 @cache
 def torch_update_ms(batch: int) -> float:
-    """The best of three, since most rows lean on it."""
-    return min(peer("torch_update", batch=batch, count=2400 // batch) for _ in range(3))
+    """At batch 32 the best of three, since most rows lean on it."""
+    tries = 3 if batch == 32 else 1
+    return min(peer("torch_update", batch=batch, count=2400 // batch) for _ in range(tries))
 
 
 def breakout() -> Iterator[Row]:
@@ -101,13 +102,15 @@ def games() -> Iterator[Row]:
 
 def update() -> Iterator[Row]:
     """One update, with no target value reused, against a bare PyTorch update"""
-    for batch in (32, 64, 256):
-        count = max(48_000 // batch, 800) if batch < 256 else 400
-        ours = agent("updates", count, "breakout", trained_model(), batch_size=batch, **SHORT_FILL)
-        yield Row(f"Breakout, trained, batch {batch}", ours["ms"], torch_update_ms(batch))
-    for name, env, count in (("Breakout, fresh", "breakout", 900), ("noise", "noise", 150)):
-        ours = agent("updates", count, env, **SHORT_FILL)
-        yield Row(f"{name}, batch 32", ours["ms"], torch_update_ms(32))
+    for name, env, model, batch, count, tries in (
+        ("Breakout, trained", "breakout", trained_model(), 32, 1500, 3),
+        ("Breakout, trained", "breakout", trained_model(), 256, 300, 1),
+        ("Breakout, fresh", "breakout", None, 32, 900, 1),
+        ("noise", "noise", None, 32, 150, 1),
+    ):
+        work = partial(agent, "updates", count, env, model, batch_size=batch, **SHORT_FILL)
+        ours = min(work()["ms"] for _ in range(tries))
+        yield Row(f"{name}, batch {batch}", ours, torch_update_ms(batch))
 
 
 def textbook() -> Iterator[Row]:
@@ -179,7 +182,7 @@ def threads() -> Iterator[Row]:
     """One training step of the trained Breakout agent, against qrush itself on one thread"""
     counts = sorted({1, 2, CORES, 4 * CORES})
     times = [
-        agent("steps", 6_000, "breakout", trained_model(), threads=count, **SHORT_FILL)["ms"]
+        agent("steps", 3_600, "breakout", trained_model(), threads=count, **SHORT_FILL)["ms"]
         for count in counts
     ]
     for count, ours in zip(counts[1:], times[1:], strict=True):

@@ -120,8 +120,9 @@ std::span<const float> QTrainer::predict(Observations observations, std::span<co
   const size_t atoms = network_.atoms();
   predictions_.resize(actions.size() * atoms);
   for (size_t i = 0; i < actions.size(); ++i) {
-    std::copy_n(&predicted_[(i * network_.actions() + actions[i]) * atoms], atoms,
-                &predictions_[i * atoms]);
+    const size_t first = (i * network_.actions() + actions[i]) * atoms;
+    for (size_t atom = 0; atom < atoms; ++atom)
+      predictions_[i * atoms + atom] = predicted_[first + atom];
   }
   return predictions_;
 }

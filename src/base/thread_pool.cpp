@@ -10,6 +10,8 @@
 namespace qrush {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Longer than the gap between two stages of an update, since waking a sleeper costs as much as a
 // stage; short enough that an idle pool takes no time from other programs.
 constexpr auto kSpinTime = std::chrono::microseconds(300);
@@ -33,26 +35,28 @@ class SpinGuard {
   std::atomic_flag& flag_;
 };
 
+// Returns whether `ready` came true in time.
+template <class Condition>
+bool spin_until(const Condition& ready, Clock::time_point deadline) {
+  while (Clock::now() < deadline) {
+    for (int i = 0; i < kPausesPerYield; ++i) {
+      if (ready()) return true;
+      hwy::Pause();
+    }
+    std::this_thread::yield();  // Hands the core over if another program is waiting for it.
+  }
+  return false;
+}
+
 }  // namespace
 
 template <class Condition>
 void ThreadPool::help_until(const Condition& done) {
   const auto ready = [&] { return done() || open_job_count_ > 0; };
-  const auto spin = [&] {
-    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-    do {
-      for (int i = 0; i < kPausesPerYield; ++i) {
-        if (ready()) return true;
-        hwy::Pause();
-      }
-      std::this_thread::yield();  // Hands the core over if another program is waiting for it.
-    } while (std::chrono::steady_clock::now() < deadline);
-    return false;
-  };
   while (!done()) {
     if (help()) continue;
     if (open_job_count_ > 0) std::this_thread::yield();  // It is waiting for another thread.
-    if (has_cores_ && spin()) continue;
+    if (has_cores_ && spin_until(ready, Clock::now() + kSpinTime)) continue;
     std::unique_lock lock(sleep_mutex_);
     ++sleepers_;
     wake_.wait(lock, ready);
@@ -92,9 +96,18 @@ void ThreadPool::run(Job& job) {
     ++open_job_count_;
   }
   wake_sleepers();
-  run_task(job, 0);
-  if (!job.owner_only_begins) run_tasks(job);
-  help_until([&] { return job.hands_left == 0 && job.helpers == 0; });
+  const auto done = [&] { return job.hands_left == 0 && job.helpers == 0; };
+  if (job.owner_only_begins) {
+    // Helping with the last bit of the other side would move more data than it saves time.
+    const auto start = Clock::now();
+    run_task(job, 0);
+    const auto end = Clock::now();
+    spin_until(done, end + std::min<Clock::duration>((end - start) / 4, kSpinTime));
+  } else {
+    run_task(job, 0);
+    run_tasks(job);
+  }
+  help_until(done);
   if (job.error) std::rethrow_exception(job.error);
 }
 

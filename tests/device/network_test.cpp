@@ -171,6 +171,7 @@ TEST(CpuNetwork, MatchesTheReferenceOnOtherLayers) {
       {{true, 1, {1, 9, 13}}, {}, {40}, 4},
       {{false, 1, {4}}, {}, {256, 256}, 2},
       {{false, 2, {75}}, {}, {24, 24}, 7},
+      {{false, 1, {8}}, {}, {64, 50}, 4},
       {{false, 1, {6}}, {}, {}, 2}};
   for (const Architecture& architecture : architectures) {
     for (const double density : {1.0, 0.01}) {

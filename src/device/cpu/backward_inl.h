@@ -83,9 +83,7 @@ struct InputGradientOneTile {
     alignas(64) std::array<float, kBlock * kWidth> transposed;
     for (uint64_t used = layer.output.any_nonzero(0); used != 0;) {
       const size_t unit = pop_lowest_bit(used);
-      float* row = &transposed[unit * kWidth];
-      if (channels < kWidth) Row<kWidth>::zero().store(row);
-      for (size_t c = 0; c < channels; ++c) row[c] = tile[c * tile_width + unit];
+      copy_column<kWidth>(tile + unit, tile_width, channels, &transposed[unit * kWidth]);
     }
     const RowsView input(layout.input, layer.input.bands[0], input_block);
     const RowsView output(layout.output, layer.output.bands[0], 0);

@@ -136,9 +136,41 @@ struct ForwardOneTile {
   }
 };
 
+// A head of a few outputs would leave most of each vector idle, so its tile is turned over and each
+// output is one dot product.
+constexpr size_t kMaxFewOutputs = 4;
+
+template <int kInputWidth>
+struct ForwardFewOutputs {
+  static void run(const LayerView& layer, const float* parameters) {
+    const LayerLayout& layout = layer.layout;
+    const size_t units = layout.output.channels;
+    const size_t tile_width = layout.output.block_width(0);
+    const float* tile = parameters + layout.float_index(0, 0);
+    const float* bias = tile + layout.bias_row() * tile_width;
+    alignas(64) std::array<float, kMaxFewOutputs * kInputWidth> transposed;
+    for (size_t unit = 0; unit < units; ++unit) {
+      copy_column<kInputWidth>(tile + unit, tile_width, layout.input.channels,
+                               &transposed[unit * kInputWidth]);
+    }
+    const RowsView input(layout.input, layer.input.bands[0], 0);
+    const RowsView output(layout.output, layer.output.bands[0], 0);
+    for (int row = 0, count = layer.output.bands[0].row_count; row < count; ++row) {
+      const auto values = Row<kInputWidth>::load(input.values(row));
+      float* result = output.values(row);
+      for (size_t unit = 0; unit < units; ++unit) {
+        result[unit] = bias[unit] + values.dot(&transposed[unit * kInputWidth]);
+      }
+    }
+  }
+};
+
 void forward(const LayerView& layer, const float* parameters, int y, int output_block) {
   const int width = layer.layout.output.block_width(output_block);
   if (layer.layout.flat && layer.layout.input.blocks() == 1) {
+    if (!layer.layout.relu && layer.layout.output.channels <= int{kMaxFewOutputs}) {
+      return run_for_width<ForwardFewOutputs>(layer.layout.input.block_width(0), layer, parameters);
+    }
     return run_for_width<ForwardOneTile>(width, layer, parameters, output_block);
   }
   run_for_width<Forward>(width, layer, parameters, y, output_block);

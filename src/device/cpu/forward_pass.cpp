@@ -1,7 +1,5 @@
 #include "device/cpu/forward_pass.h"
 
-#include <cstring>
-
 #include "device/cpu/sharing.h"
 
 namespace qrush::cpu {
@@ -19,7 +17,7 @@ std::span<const float> ForwardPass::forward(Observations observations) {
   const FeatureMap& head = maps_.back();
   const size_t row_floats = head.grid.row_floats();
   for (int row = 0; row < batch_; ++row) {
-    std::copy_n(&head.bands[0].values[row * row_floats], output_count,
+    copy_floats(&head.bands[0].values[row * row_floats], output_count,
                 &outputs_[row * output_count]);
   }
   return outputs_.first(batch_ * output_count);
@@ -56,8 +54,8 @@ void ForwardPass::load_floats(Observations observations) {
   for (int row = 0; row < batch_; ++row) {
     band.rows[row] = row;
     for (int frame = 0; frame < input.frames; ++frame) {
-      std::memcpy(&band.values[row * row_floats + frame * input.frame.channels],
-                  observations[row * input.frames + frame], input.frame.channels * sizeof(float));
+      copy_floats(observations[row * input.frames + frame], input.frame.channels,
+                  &band.values[row * row_floats + frame * input.frame.channels]);
     }
   }
   const FlushDenormals flush;

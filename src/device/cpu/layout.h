@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,12 @@ namespace qrush::cpu {
 /// Channels are handled in blocks of this many, so that a block's non-zeros fit one bit mask and
 /// its sums fit the registers.
 constexpr int kBlock = 64;
+
+/// memcpy, without its call for the few floats of a small state or head.
+inline void copy_floats(const void* from, size_t count, float* to) {
+  with_common_size<1, 2, 3, 4, 6, 8>(
+      static_cast<int>(count), [=](auto size) { std::memcpy(to, from, size * sizeof(float)); });
+}
 
 /// The positions of a feature map, each of which holds a row of channels.
 struct Grid : Shape {

@@ -55,9 +55,9 @@ struct Optimize {
       float* squares = rows.squares + row * kWidth;
       uint32_t& idle = rows.idle_steps[row];
       if (row + kRowsAhead < rows.count && rows.idle_steps[row + kRowsAhead] < kStepsUntilAsleep) {
-        for (const float* array : {rows.weights, rows.means, rows.squares}) {
-          prefetch_row<kWidth>(array + (row + kRowsAhead) * kWidth);
-        }
+        prefetch_row_to_write<kWidth>(rows.weights + (row + kRowsAhead) * kWidth);
+        prefetch_row<kWidth>(means + kRowsAhead * kWidth);
+        prefetch_row<kWidth>(squares + kRowsAhead * kWidth);
       }
       const float* gradient = kZeros.data();
       if ((row_mask >> row & 1) != 0) {

@@ -94,10 +94,10 @@ struct Row {
       vectors[i] = hn::MulAdd(scales, other.vectors[i], vectors[i]);
   }
 
-  /// Adds the dot product with `other` to `partial`, spread over its first kLanes floats.
-  HWY_INLINE void add_partial_dot(const float* other, float* partial) const {
+  /// `sum` plus the dot product with `other`, still spread over a vector.
+  HWY_INLINE hn::Vec<Tag> spread_dot(const float* other, hn::Vec<Tag> sum) const {
     other = opaque(other);
-    auto sum = hn::MulAdd(vectors[0], part(other, 0), part(partial, 0));
+    sum = hn::MulAdd(vectors[0], part(other, 0), sum);
     if constexpr (kVectors > 1) {
       auto odd = hn::Mul(vectors[1], part(other, 1));
       for (int i = 2; i < kVectors; i += 2) {
@@ -106,7 +106,15 @@ struct Row {
       }
       sum = hn::Add(sum, odd);
     }
-    hn::StoreU(sum, Tag(), partial);
+    return sum;
+  }
+
+  HWY_INLINE float dot(const float* other) const {
+    return hn::GetLane(hn::SumOfLanes(Tag(), spread_dot(other, hn::Zero(Tag()))));
+  }
+
+  HWY_INLINE void add_partial_dot(const float* other, float* partial) const {
+    hn::StoreU(spread_dot(other, part(partial, 0)), Tag(), partial);
   }
 
   /// Lets NaN through, so that a diverged network shows in the loss.
@@ -159,6 +167,25 @@ HWY_INLINE auto run_for_width(int width, Arguments&&... arguments) {
 template <int kWidth>
 HWY_INLINE void prefetch_row(const float* row) {
   for (int i = 0; i < kWidth; i += 16) __builtin_prefetch(row + i, 0, 3);
+}
+
+/// Also takes the row from any other core that has read it, which stores would do line by line.
+template <int kWidth>
+HWY_INLINE void prefetch_row_to_write(const float* row) {
+  for (int i = 0; i < kWidth; i += 16) {
+#if HWY_ARCH_X86  // The built-in gives this instruction only under a flag that Highway lacks.
+    asm volatile("prefetchw %0" : : "m"(row[i]));
+#else
+    __builtin_prefetch(row + i, 1);
+#endif
+  }
+}
+
+/// Makes a row of `count` floats that lie `stride` apart, padded with zeros.
+template <int kWidth>
+HWY_INLINE void copy_column(const float* column, size_t stride, size_t count, float* row) {
+  if (count < kWidth) Row<kWidth>::zero().store(row);
+  for (size_t i = 0; i < count; ++i) row[i] = column[i * stride];
 }
 
 HWY_INLINE size_t pop_lowest_bit(uint64_t& mask) {

@@ -88,7 +88,7 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
   const size_t outputs = head.grid.channels;
   const size_t row_floats = head.grid.row_floats();
   for (int row = 0; row < pass_.batch(); ++row) {
-    std::copy_n(&output_gradients[row * outputs], outputs,
+    copy_floats(&output_gradients[row * outputs], outputs,
                 &head.bands[0].gradients[row * row_floats]);
   }
   engine_.kernels.mask_nonzeros(head.grid, head.bands[0].gradients.data(), head.bands[0]);
