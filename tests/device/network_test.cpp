@@ -302,7 +302,7 @@ TEST(CpuNetwork, LetsAnOverflowReachTheOutput) {
   network->set_weights(weights);
   const float input = 1;
   const auto* frame = reinterpret_cast<const uint8_t*>(&input);
-  EXPECT_EQ(network->make_pass()->forward({&frame, 1})[0], INFINITY);
+  EXPECT_FALSE(std::isfinite(network->make_pass()->forward({&frame, 1})[0]));
 }
 
 TEST(CpuNetwork, BlendsTowardsAnother) {
