@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -180,13 +181,16 @@ def replay() -> Iterator[Row]:
 
 def threads() -> Iterator[Row]:
     """One training step of the trained Breakout agent, against qrush itself on one thread"""
-    counts = sorted({1, 2, CORES, 4 * CORES})
-    times = [
-        agent("steps", 3_600, "breakout", trained_model(), threads=count, **SHORT_FILL)["ms"]
-        for count in counts
-    ]
-    for count, ours in zip(counts[1:], times[1:], strict=True):
-        yield Row(f"{count} threads on {CORES} cores", ours, times[0])
+
+    def step_ms(count: int, runs: int) -> float:
+        work = partial(agent, "steps", 3_600, "breakout", trained_model(), threads=count)
+        with ThreadPoolExecutor(runs) as pool:
+            return max(pool.map(lambda _: work(**SHORT_FILL)["ms"], range(runs)))
+
+    yield Row(f"{CORES} threads", step_ms(CORES, 1), step_ms(1, 1))
+    yield Row(
+        f"{CORES} runs at once, {CORES} threads each", step_ms(CORES, CORES), step_ms(1, CORES)
+    )
 
 
 def main() -> None:

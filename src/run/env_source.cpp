@@ -73,6 +73,10 @@ void require_same_spec(const EnvSpec& trained_on, const EnvSpec& environment) {
                           describe_spec(trained_on), describe_spec(environment)));
 }
 
-int thread_count(int threads) { return threads > 0 ? threads : available_cores(); }
+// More threads than cores only wait for each other, and no result depends on their number.
+int thread_count(int threads) {
+  const int cores = available_cores();
+  return threads > 0 ? std::min(threads, cores) : cores;
+}
 
 }  // namespace qrush

@@ -46,7 +46,7 @@ std::vector<SettingSection> make_schema() { return {
   row("time_limit_seconds", &Config::time_limit_seconds, OrNone{Seconds{{1e-3, 1e9}}},
       "Stop after this long. Each resume has the whole time again."),
   row("threads", &Config::threads, Count{0, 1024},
-      "Threads to use; 0 means one for each available core. Results do not depend on it."),
+      "Threads to use, up to one for each available core, which 0 means. No result depends on it."),
   row("checkpoint_every", &Config::checkpoint_every, kStepsOrZero,
       "Steps between checkpoints; 0 means every minute, or less often if they take over 1% of it."),
 }},
