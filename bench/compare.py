@@ -65,7 +65,9 @@ def command_ms(*arguments: object) -> float:
 def trained_model() -> str:
     """The Zoo's Breakout agent, with less exploration, trained once until it scores over 30."""
     run = BUILD.parent / "bench_breakout"
-    if not (run / "summary.json").exists():
+    if run.exists():
+        output(BUILD / "bin" / "qrush", "resume", run)  # Ends at once unless it was interrupted.
+    else:
         print(f"Training an agent to time, once, in {run}", file=sys.stderr)
         schedule = ("--set", "learning_starts=20k", "--set", "epsilon_decay_steps=200k")
         start = ("train", "breakout", "--preset", "zoo", "--stop-score", 32, "--out", run)
