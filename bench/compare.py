@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -65,9 +66,9 @@ def command_ms(*arguments: object) -> float:
 def trained_model() -> str:
     """The Zoo's Breakout agent, with less exploration, trained once until it scores over 30."""
     run = BUILD.parent / "bench_breakout"
-    if run.exists():
-        output(BUILD / "bin" / "qrush", "resume", run)  # Ends at once unless it was interrupted.
-    else:
+    summary = run / "summary.json"
+    if not summary.exists() or json.loads(summary.read_text())["outcome"] != "reached-score":
+        shutil.rmtree(run, ignore_errors=True)
         print(f"Training an agent to time, once, in {run}", file=sys.stderr)
         schedule = ("--set", "learning_starts=20k", "--set", "epsilon_decay_steps=200k")
         start = ("train", "breakout", "--preset", "zoo", "--stop-score", 32, "--out", run)
