@@ -24,6 +24,7 @@ include(Targets)
 include(FetchSourceDistribution)
 
 qrush_find_dependencies()
+include(Cuda)
 
 add_subdirectory(src)
 add_subdirectory(cli)

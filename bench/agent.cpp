@@ -15,31 +15,13 @@
 #include "agent/dqn.h"
 #include "agent/q_function.h"
 #include "base/resources.h"
+#include "env/noise_env.h"
 #include "env/registry.h"
 #include "io/model_file.h"
 #include "qrush/settings.h"
 
 namespace qrush {
 namespace {
-
-class NoiseEnv final : public Env {
- public:
-  explicit NoiseEnv(uint64_t seed) : random_(seed) {}
-
-  EnvSpec spec() const override {
-    return {EnvSpec::Kind::kImage, 1, 84, 84, 4, {}, {"a", "b", "c", "d"}};
-  }
-  void reset(Frame frame) override {
-    for (uint8_t& pixel : frame.pixels) pixel = static_cast<uint8_t>(random_.bits());
-  }
-  StepResult step(int /*action*/, Frame frame) override {
-    reset(frame);
-    return {random_.uniform(-1, 1), random_.chance(0.002)};
-  }
-
- private:
-  Random random_;
-};
 
 template <class Work>
 double seconds_of(const Work& work) {
@@ -68,6 +50,7 @@ class TimedDqn final : public Dqn {
       replay_.sample(config_.batch_size, sampler_, batch_);
       update();
     }
+    finish_updates();
   }
 
   /// Each observation is a different one from the replay.
@@ -107,10 +90,11 @@ void run(const std::vector<std::string>& arguments) {
 
   ThreadPool pool(config.threads == 0 ? available_cores() : config.threads);
   const auto factory = [&](uint64_t seed) {
-    return noise ? std::make_unique<NoiseEnv>(seed) : make_env(config, seed);
+    const EnvSpec images{EnvSpec::Kind::kImage, 1, 84, 84, 4, {}, {"a", "b", "c", "d"}};
+    return noise ? std::make_unique<NoiseEnv>(images, seed, 500) : make_env(config, seed);
   };
   const auto envs = make_env_group(factory, config.num_envs, config.seed, pool);
-  TimedDqn agent(config, *envs, pool);
+  TimedDqn agent(config, *envs, pool, open_device(config.device, pool));
   if (arguments[3] != "-") agent.load(read_model_file(arguments[3]).weights);
   agent.take_steps(config.learning_starts);
 

@@ -20,13 +20,6 @@ Override split_assignment(const std::string& text) {
   return {trim_copy(text.substr(0, equals)), trim_copy(text.substr(equals + 1))};
 }
 
-void require_cpu(const std::string& device) {
-  if (lower_case(device) == "cpu") return;
-  throw UsageError(lower_case(device).starts_with("cuda")
-                       ? "--device cuda: this build has no CUDA back end; use --device cpu"
-                       : fmt::format("--device must be cpu or cuda, not '{}'", device));
-}
-
 class Parser {
  public:
   Parser() {
@@ -82,7 +75,6 @@ class Parser {
     if (arguments_.verb == Arguments::Verb::kPrint) {
       throw UsageError(fmt::format("name a command\n\n{}", app_.help()));
     }
-    require_cpu(device_);
     for (const std::string& text : sets_) arguments_.overrides.push_back(split_assignment(text));
     arguments_.overrides.insert(arguments_.overrides.end(), flags_.begin(), flags_.end());
     return arguments_;
@@ -119,7 +111,7 @@ class Parser {
 
   void add_machine_options(CLI::App& verb) {
     add_setting(verb, "--threads", "N", "threads", "Threads to use (one for each core)");
-    add_text(verb, "--device", "cpu|cuda", device_, "Where to compute; this build has only cpu");
+    add_setting(verb, "--device", "cpu|cuda", "device", "Where to train (cpu)");
   }
 
   void add_run_options(CLI::App& verb) {
@@ -138,7 +130,6 @@ class Parser {
   std::vector<std::string> verbs_;
   std::vector<std::string> sets_;
   std::vector<Override> flags_;
-  std::string device_ = "cpu";
 };
 
 }  // namespace

@@ -46,6 +46,9 @@ std::string run_eval(const Arguments& arguments, const CommandContext& context) 
     set(asked, key, value);
     if (key == "eval_epsilon") options.epsilon = asked.eval_epsilon;
   }
+  if (asked.device != DeviceKind::kCpu) {
+    throw UsageError("--device cuda is for training; a saved model computes on the CPU");
+  }
   Policy policy(arguments.subject, asked.threads);
   options.episodes = asked.eval_episodes;
   options.seed = asked.seed;

@@ -20,7 +20,7 @@ struct QTables {
 std::optional<QTables> rover_tables(Policy& policy) {
   const Config& config = policy.config();
   const std::optional<EnvName> env = find_env(config.env);
-  if (!env || env->name != "rover") return std::nullopt;
+  if (!env || env->name != "rover" || config.algorithm == Algorithm::kA3c) return std::nullopt;
   QTables tables;
   try {
     for (const auto& [left, right] : exact_rover_q(config)) tables.exact.push_back({left, right});

@@ -29,6 +29,8 @@ def q_values(path: str, x: torch.Tensor) -> torch.Tensor:
         x = linear(x, w[f"fc{i}.weight"], w[f"fc{i}.bias"]).relu()
     x = linear(x, w["head.weight"], w["head.bias"]).reshape(batch, -1, atoms)
 
+    if settings.get("algorithm") == "a3c":
+        return x[:, :-1, 0].softmax(1)
     if settings["dueling"]:
         advantages, value = x[:, :-1], x[:, -1:]
         x = value + advantages - advantages.mean(1, keepdim=True)

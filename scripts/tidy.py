@@ -27,6 +27,9 @@ def translation_units(build: Path) -> dict[tuple[str, ...], list[Path]]:
         sources = [source]
         if source.parent.name == "Unity":
             sources = [Path(path) for path in re.findall(r'#include "(.*)"', source.read_text())]
+        # Clang 14 cannot read today's CUDA headers; the kernels are checked as plain C++.
+        if source.suffix == ".cu":
+            continue
         if not any(sources[0].is_relative_to(ROOT / folder) for folder in FOLDERS):
             continue
         words = shlex.split(entry["command"])

@@ -7,7 +7,8 @@
 
 namespace qrush {
 
-enum class Algorithm { kDqn, kFittedQ };
+enum class Algorithm { kDqn, kFittedQ, kA3c };
+enum class DeviceKind { kCpu, kCuda };
 enum class NetworkForm { kState, kStateAction };
 enum class Initialization { kPyTorch, kGlorot };
 enum class Loss { kHuber, kSquared };
@@ -46,6 +47,7 @@ struct Config {
   int64_t steps = 100'000;
   uint64_t seed = 0;
   int threads = 0;
+  DeviceKind device = DeviceKind::kCpu;
   int num_envs = 1;
   std::optional<double> stop_score;
   std::optional<double> time_limit_seconds;
@@ -93,6 +95,8 @@ struct Config {
   double reward_scale = 1;
   std::optional<double> terminal_reward;
   std::optional<double> mask_margin;
+  double value_weight = 0.25;
+  double entropy_weight = 0.01;
 
   // The optimiser.
   Optimizer optimizer = Optimizer::kAdam;

@@ -101,6 +101,8 @@ def train(
             settings.update(env=envs.name, env_kwargs=envs.kwargs)
             if envs.vector is not None:
                 settings.setdefault("num_envs", envs.vector.num_envs)
+            elif envs.make is None and config is None:
+                settings.setdefault("num_envs", 1)  # There is no way to a second, for any preset.
         return hooks.run(lambda: core.train(hooks, _as_toml(settings), config, out))
 
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/thread_pool.h"
+#include "device/network.h"
 #include "env/env_group.h"
 #include "nn/weights.h"
 #include "qrush/config.h"
@@ -19,7 +20,8 @@ struct GameRecord {
   double score = 0;
   int64_t length = 0;
   double epsilon = 0;
-  /// Over the game's first step and its greedy steps, at which the network is consulted.
+  /// Over the game's first step and its greedy steps, at which the network is consulted. In A3C,
+  /// the mean over all steps of the likeliest action's probability.
   double mean_max_q = 0;
   /// Over the updates made during the game; zero if there were none.
   double mean_loss = 0;
@@ -55,8 +57,13 @@ class Agent {
   virtual void persist(Archive& archive) = 0;
 };
 
-/// The algorithm that `config` names. `envs` and `pool` outlive it. Throws UsageError if the
-/// network does not suit the environment, or if the replay cannot fit in memory.
+/// The algorithm that `config` names, on the device that it names. `envs` and `pool` outlive it.
+/// Throws UsageError if the network does not suit the environment, the replay cannot fit in memory
+/// or the device cannot be used, and Error if the device computes wrongly.
 std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool);
+
+/// The same on a given device, unchecked.
+std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool,
+                                  const Device& device);
 
 }  // namespace qrush

@@ -10,10 +10,9 @@
 #include "agent/dqn.h"
 
 #include <cmath>
-#include <string>
 
 #include "agent/schedules.h"
-#include "math/losses.h"
+#include "math/q_learning.h"
 
 namespace qrush {
 
@@ -25,6 +24,7 @@ std::span<const GameRecord> Dqn::advance(int64_t step_limit) {
     play(step_limit);  // A later call finishes the round, as if nothing had come between.
   } else {
     run_round(end);
+    finish_updates();
     round_start_ = end;
   }
   return rollout_.log().ended();
@@ -94,7 +94,6 @@ void Dqn::sample() {
 }
 
 void Dqn::compute_targets() {
-  refresh_target_noise();
   const ActionValues& next = target_.next_values(batch_);
   // Double Q-learning lets the online network choose the action that the target network values.
   const ActionValues& chooser = config_.double_q ? choosing_next_(batch_.next_observations) : next;
@@ -104,57 +103,39 @@ void Dqn::compute_targets() {
   for (int i = 0; i < batch_.size(); ++i) {
     const Batch::Sample& sample = batch_.samples[i];
     const int best = greedy_action(chooser.q_of(i), mask_of(online_.spec, batch_.next_frame(i)));
-    if (atoms == 1) {
-      targets_[i] = sample.reward + sample.discount * next.q_of(i)[best];
-    } else {
-      categorical_target(online_.support, sample.reward, sample.discount,
-                         next.distribution_of(i, best),
-                         std::span(targets_).subspan(i * atoms, atoms));
-    }
+    learning_target(online_.support, sample.reward, sample.discount, next.value_of(i, best),
+                    std::span(targets_).subspan(i * atoms, atoms));
   }
 }
 
 void Dqn::update(const std::function<void()>& meanwhile) {
   refresh_online_noise();
+  refresh_target_noise();
+  if (queue_) return queue_update(meanwhile);  // A GPU runs the stages below by itself.
+
   std::span<const float> predictions;
   together([&] { compute_targets(); },
            [&] { predictions = trainer_.predict(batch_.observations, batch_.actions); });
   const float loss = compute_loss(predictions);
-  together(meanwhile, [&] { trainer_.backward(slopes_); });
-
-  if (!std::isfinite(loss)) {
-    throw Error("the loss at step " + std::to_string(steps()) +
-                " is not finite; a lower learning_rate or reward_scale may help");
-  }
+  together([&] { meanwhile ? meanwhile() : void(); }, [&] { trainer_.backward(slopes_); });
+  record_update(loss, errors_);
   trainer_.apply(learning_rate_at(config_, steps()));
-  replay_.report_errors(errors_);
-  rollout_.log().add_loss(loss);
   ++updates_;
 }
 
 // Returns the minibatch's mean loss, and leaves its derivatives in `slopes_`.
 float Dqn::compute_loss(std::span<const float> predictions) {
   const size_t atoms = online_.atoms();
-  const auto loss_of = config_.loss == Loss::kHuber ? huber_loss : squared_loss;
   slopes_.resize(predictions.size());
   errors_.resize(batch_.size());
   float mean = 0;
   for (int i = 0; i < batch_.size(); ++i) {
     const auto own = [&](auto all) { return all.subspan(i * atoms, atoms); };
-    float loss = 0;
-    if (atoms == 1) {
-      const SampleLoss result = loss_of(predictions[i], targets_[i]);
-      loss = result.value;
-      slopes_[i] = result.slope;
-      errors_[i] = predictions[i] - targets_[i];
-    } else {
-      loss =
-          cross_entropy_loss(own(predictions), own(std::span(targets_)), own(std::span(slopes_)));
-      errors_[i] = loss;
-    }
-    const float weight = batch_.weight(i) / static_cast<float>(batch_.size());
-    mean += weight * loss;
-    for (float& slope : own(std::span(slopes_))) slope *= weight;
+    const PredictionLoss loss =
+        prediction_loss(config_.loss, own(predictions), own(std::span(targets_)), batch_.share(i),
+                        own(std::span(slopes_)));
+    mean += loss.weighted;
+    errors_[i] = loss.error;
   }
   return mean;
 }

@@ -20,10 +20,8 @@ class Dqn : public QLearner {
 
   void play(int64_t until_step);
 
-  /// Moves Q toward its targets on `batch_`. `meanwhile` runs before the weights change.
-  void update(const std::function<void()>& meanwhile = [] {});
-
-  Batch batch_;
+  /// Moves Q toward its targets on `batch_`. `meanwhile`, if given, runs before the weights change.
+  void update(const std::function<void()>& meanwhile = {});
 
  private:
   void choose_actions();

@@ -5,21 +5,9 @@
 #include <span>
 
 #include "base/random.h"
+#include "math/actions.h"
 
 namespace qrush {
-
-/// One byte per action, zero where it is forbidden. Empty means that all are allowed.
-using ActionMask = std::span<const uint8_t>;
-
-/// The first allowed action with the largest value.
-inline int greedy_action(std::span<const float> q, ActionMask allowed = {}) {
-  int best = -1;
-  for (int action = 0; action < static_cast<int>(q.size()); ++action) {
-    if (!allowed.empty() && allowed[action] == 0) continue;
-    if (best < 0 || q[action] > q[best]) best = action;
-  }
-  return std::max(best, 0);
-}
 
 /// Each allowed action is equally likely.
 inline int random_action(Random& random, int action_count, ActionMask allowed = {}) {
@@ -29,6 +17,16 @@ inline int random_action(Random& random, int action_count, ActionMask allowed = 
     if (allowed[action] != 0 && skip-- == 0) return action;
   }
   return 0;
+}
+
+/// Each action has its given probability. What rounding leaves over goes to the likeliest.
+inline int drawn_action(Random& random, std::span<const float> probabilities, ActionMask allowed) {
+  double rest = random.uniform();
+  for (int action = 0; action < std::ssize(probabilities); ++action) {
+    rest -= probabilities[action];
+    if (rest < 0) return action;
+  }
+  return greedy_action(probabilities, allowed);
 }
 
 }  // namespace qrush

@@ -1,6 +1,7 @@
 #include "agent/q_function.h"
 
 #include "agent/q_network.h"
+#include "math/actor_critic.h"
 
 namespace qrush {
 namespace {
@@ -12,10 +13,27 @@ constexpr size_t kObservationsPerPass = 128;
 
 struct QFunction::Parts {
   Parts(const Config& config, const EnvSpec& spec, ThreadPool& pool)
-      : network(config, spec, pool) {}
+      : network(config, spec, cpu_device(pool)),
+        policy(config.algorithm == Algorithm::kA3c ? network.device->make_pass() : nullptr) {}
+
+  void append(Observations observations) {
+    if (!policy) {
+      const std::vector<float>& values = pass(observations).q;
+      q.insert(q.end(), values.begin(), values.end());
+      return;
+    }
+    const size_t actions = network.actions();
+    for (auto heads = policy->forward(observations); !heads.empty();
+         heads = heads.subspan(actions + 1)) {
+      q.resize(q.size() + actions);
+      policy_probabilities(heads, {}, std::span(q).last(actions));
+    }
+  }
 
   QNetwork network;
   QPass pass{network};
+  /// Only for an actor-critic.
+  std::unique_ptr<Pass> policy;
   std::vector<float> q;
 };
 
@@ -32,8 +50,7 @@ std::span<const float> QFunction::operator()(Observations observations) {
   while (!observations.empty()) {
     const size_t frames =
         std::min(observations.size(), kObservationsPerPass * parts_->network.spec.history);
-    const std::vector<float>& q = parts_->pass(observations.first(frames)).q;
-    parts_->q.insert(parts_->q.end(), q.begin(), q.end());
+    parts_->append(observations.first(frames));
     observations = observations.subspan(frames);
   }
   return parts_->q;

@@ -11,7 +11,8 @@
 
 namespace qrush {
 
-/// A trained network that gives action values. One thread uses it at a time.
+/// A trained network that gives action values, on the CPU; for an actor-critic, the policy's
+/// probabilities stand for them. One thread uses it at a time.
 class QFunction {
  public:
   /// Throws Error unless `weights` has exactly the tensors of the network that `config` describes.

@@ -1,6 +1,7 @@
 #include "agent/q_learner.h"
 
 #include "agent/schedules.h"
+#include "agent/setup.h"
 #include "base/arithmetic.h"
 
 namespace qrush {
@@ -10,28 +11,14 @@ namespace {
 constexpr int kMaxRoundSteps = 64;
 constexpr int64_t kMinMultiplyAddsToOverlap = 1'500'000;
 
-ReplayOptions replay_options(const Config& config, const EnvGroup& envs) {
-  const EnvSpec& spec = envs.spec();
-  return {.capacity = config.replay_capacity,
-          .lanes = envs.size(),
-          .action_count = spec.action_count(),
-          .frame_bytes = FrameBuffer::size_bytes(spec),
-          .history = spec.history,
-          .padding = spec.padding,
-          .n_step = config.n_step,
-          .gamma = config.gamma,
-          .priority_exponent =
-              config.prioritized ? std::optional(config.priority_exponent) : std::nullopt};
-}
-
 }  // namespace
 
-QLearner::QLearner(Config config, EnvGroup& envs, ThreadPool& pool)
+QLearner::QLearner(Config config, EnvGroup& envs, ThreadPool& pool, const Device& device)
     : config_(std::move(config)),
       pool_(pool),
-      replay_(replay_options(config_, envs), pool),
-      online_(config_, envs.spec(), pool),
-      target_(config_, envs.spec(), pool),
+      replay_(replay_options(config_, envs, config_.replay_capacity), pool),
+      online_(config_, envs.spec(), device),
+      target_(config_, envs.spec(), device),
       rollout_(config_, envs, kMaxRoundSteps + envs.size()),
       worth_overlapping_(online_.architecture.multiply_adds() * config_.batch_size >=
                          kMinMultiplyAddsToOverlap) {
@@ -41,6 +28,7 @@ QLearner::QLearner(Config config, EnvGroup& envs, ThreadPool& pool)
   online_.device->set_weights(
       online_.architecture.initial_weights(config_, Random(config_.seed, Stream::kWeights)));
   target_.follow(online_, 1);
+  batch_.names_frames = queue_ != nullptr;
 }
 
 double QLearner::epsilon() const { return epsilon_at(config_, steps()); }
@@ -65,14 +53,33 @@ void QLearner::refresh_target_noise() {
   target_.network().device->draw_noise(Random(config_.seed, Stream::kNoise, noise_number() + 1));
 }
 
+void QLearner::record_update(float loss, std::span<const float> errors) {
+  require_finite_loss(loss, steps());
+  replay_.report_errors(errors);
+  rollout_.log().add_loss(loss);
+}
+
+void QLearner::queue_update(const std::function<void()>& meanwhile) {
+  ++updates_;
+  queue_->push(batch_, learning_rate_at(config_, round_end()), meanwhile);
+  // The next draw goes by this update's errors.
+  if (config_.prioritized || queue_->full()) finish_updates();
+}
+
+void QLearner::finish_updates() {
+  if (!queue_) return;
+  queue_->finish(
+      [this](float loss, std::span<const float> errors) { record_update(loss, errors); });
+}
+
 void QLearner::persist(Archive& archive) {
   archive(round_start_, updates_, target_copies_, exploration_, sampler_, rollout_, online_,
           target_, trainer_, replay_);
-  constexpr int64_t kMaxCount = int64_t{1} << 62;
-  const auto sound = [&](int64_t count) { return count >= 0 && count < kMaxCount; };
-  Archive::require(sound(round_start_) && sound(updates_) && sound(target_copies_) &&
-                       round_start_ <= steps() && steps() < round_end(),
+  Archive::require(is_sound_count(round_start_) && is_sound_count(updates_) &&
+                       is_sound_count(target_copies_) && round_start_ <= steps() &&
+                       steps() < round_end(),
                    "step count");
+  if (queue_ && archive.loading()) queue_->forget_frames();
 }
 
 }  // namespace qrush

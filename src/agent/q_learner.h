@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "agent/agent.h"
@@ -13,7 +14,9 @@ namespace qrush {
 /// What is done with them is in dqn.cpp.
 class QLearner : public Agent {
  public:
-  QLearner(Config config, EnvGroup& envs, ThreadPool& pool);
+  QLearner(Config config, EnvGroup& envs, ThreadPool& pool, const Device& device);
+  QLearner(Config config, EnvGroup& envs, ThreadPool& pool)
+      : QLearner(std::move(config), envs, pool, cpu_device(pool)) {}
 
   bool between_rounds() const override { return steps() == round_start_; }
   int64_t steps() const override { return rollout_.steps(); }
@@ -36,6 +39,15 @@ class QLearner : public Agent {
   void refresh_online_noise();
   void refresh_target_noise();
 
+  /// Takes note of an update that has been made.
+  void record_update(float loss, std::span<const float> errors);
+
+  /// Hands an update on `batch_` to a device that has a queue. `meanwhile` may be empty.
+  void queue_update(const std::function<void()>& meanwhile);
+
+  /// Waits for any that are queued, and records them.
+  void finish_updates();
+
   /// Runs two things that do not depend on each other, at the same time if that pays.
   template <class First, class Second>
   void together(const First& first, const Second& second) {
@@ -53,6 +65,8 @@ class QLearner : public Agent {
   QPass acting_{online_};
   QPass choosing_next_{online_};
   QTrainer trainer_{online_, config_};
+  std::unique_ptr<UpdateQueue> queue_ = trainer_.make_update_queue(config_, target_.network());
+  Batch batch_;
 
   Random exploration_{config_.seed, Stream::kExploration};
   Random sampler_{config_.seed, Stream::kSampler};

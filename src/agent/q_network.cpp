@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "agent/rollout.h"
-#include "math/dueling.h"
-#include "math/losses.h"
+#include "agent/setup.h"
+#include "math/q_learning.h"
 
 namespace qrush {
 namespace {
@@ -27,28 +27,14 @@ std::span<const float> action_predictions(const QNetwork& network, std::span<con
 
 }  // namespace
 
-Architecture q_architecture(const Config& config, const EnvSpec& spec) {
-  const bool image = spec.kind == EnvSpec::Kind::kImage;
-  if (config.network_form == NetworkForm::kStateAction) {
-    if (image) throw UsageError("the state-action network takes state vectors, not images");
-    if (config.dueling) throw UsageError("dueling needs a network with an output for each action");
-    const Input input{.frame = {spec.channels * spec.history + spec.action_count()}};
-    return {input, {}, config.hidden, config.atoms};
-  }
-  const Input input{image, spec.history, {spec.channels, spec.height, spec.width}};
-  const int outputs = (spec.action_count() + (config.dueling ? 1 : 0)) * config.atoms;
-  return {input, image ? config.convolutions : std::vector<Convolution>(), config.hidden, outputs};
-}
-
-QNetwork::QNetwork(const Config& config, EnvSpec env_spec, ThreadPool& pool)
+QNetwork::QNetwork(const Config& config, EnvSpec env_spec, const Device& on)
     : spec(std::move(env_spec)),
       form(config.network_form),
       dueling(config.dueling),
       support{static_cast<float>(config.value_min), static_cast<float>(config.value_max),
               config.atoms},
-      architecture(q_architecture(config, spec)),
-      device(make_cpu_network(architecture, pool,
-                              config.noisy ? std::optional(config.noise_scale) : std::nullopt)) {
+      architecture(network_architecture(config, spec)),
+      device(on(architecture, config.noisy ? std::optional(config.noise_scale) : std::nullopt)) {
   if (atoms() > 1 && !(support.min < support.max)) {
     throw UsageError("value_min must be below value_max");
   }
@@ -100,15 +86,24 @@ const ActionValues& QPass::operator()(Observations observations) {
 }
 
 QTrainer::QTrainer(QNetwork& network, const Config& config)
-    : network_(network),
-      trainer_(network.device->make_trainer({.optimizer = config.optimizer,
-                                             .epsilon = config.optimizer == Optimizer::kAdam
-                                                            ? config.adam_epsilon
-                                                            : config.rmsprop_epsilon,
-                                             .clip = config.gradient_clip,
-                                             .max_gradient_norm = config.max_gradient_norm,
-                                             .input_gain = config.input_gain})),
-      mask_margin_(config.mask_margin) {}
+    : network_(network), trainer_(network.device->make_trainer(optimizer_settings(config))) {
+  if (network.spec.masks_actions && network.atoms() == 1 && network.form == NetworkForm::kState) {
+    mask_margin_ = config.mask_margin;
+  }
+}
+
+std::unique_ptr<UpdateQueue> QTrainer::make_update_queue(const Config& config,
+                                                         const QNetwork& target) {
+  return trainer_->make_update_queue({.spec = network_.spec,
+                                      .batch_size = config.batch_size,
+                                      .form = network_.form,
+                                      .dueling = network_.dueling,
+                                      .support = network_.support,
+                                      .double_q = config.double_q,
+                                      .loss = config.loss,
+                                      .mask_margin = mask_margin_},
+                                     *target.device);
+}
 
 std::span<const float> QTrainer::predict(Observations observations, std::span<const int> actions) {
   if (network_.form == NetworkForm::kStateAction) {
@@ -131,40 +126,18 @@ void QTrainer::backward(std::span<const float> slopes) {
   if (network_.form == NetworkForm::kStateAction) return trainer_->backward(slopes);
   const size_t atoms = network_.atoms();
   const size_t head_size = network_.architecture.output_count();
+  const int actions = network_.actions();
   output_gradients_.assign(actions_.size() * head_size, 0);
   for (size_t i = 0; i < actions_.size(); ++i) {
     const auto head = std::span(output_gradients_).subspan(i * head_size, head_size);
-    const auto own = slopes.subspan(i * atoms, atoms);
-    if (network_.dueling) {
-      dueling_gradient(own, actions_[i], network_.actions(), head);
-    } else {
-      std::ranges::copy(own, &head[actions_[i] * atoms]);
-    }
+    head_gradient(slopes.subspan(i * atoms, atoms), actions_[i], actions, network_.dueling, head);
+    if (!mask_margin_) continue;
+    const uint8_t* frame = observations_[(i + 1) * network_.spec.history - 1];
+    add_mask_gradient(predicted_.subspan(i * actions, actions), mask_of(network_.spec, frame),
+                      *mask_margin_, 1 / static_cast<float>(actions_.size()), network_.dueling,
+                      head);
   }
-  if (mask_margin_ && network_.spec.masks_actions && atoms == 1) add_mask_gradients();
   trainer_->backward(output_gradients_);
-}
-
-// A masked action is never taken, so nothing else keeps its output from being the largest.
-void QTrainer::add_mask_gradients() {
-  const size_t actions = network_.actions();
-  const size_t head_size = network_.architecture.output_count();
-  const float weight = 1 / static_cast<float>(actions_.size());
-  for (size_t i = 0; i < actions_.size(); ++i) {
-    const ActionMask allowed =
-        mask_of(network_.spec, observations_[(i + 1) * network_.spec.history - 1]);
-    const std::span<const float> q = predicted_.subspan(i * actions, actions);
-    const float ceiling = q[greedy_action(q, allowed)] - static_cast<float>(*mask_margin_);
-    for (size_t action = 0; action < actions; ++action) {
-      if (allowed[action] != 0 || q[action] <= ceiling) continue;
-      const float slope = weight * huber_loss(q[action], ceiling).slope;
-      const auto head = std::span(output_gradients_).subspan(i * head_size, head_size);
-      head[action] += slope;
-      if (!network_.dueling) continue;
-      for (float& advantage : head.first(actions)) advantage -= slope / static_cast<float>(actions);
-      head[actions] += slope;
-    }
-  }
 }
 
 }  // namespace qrush

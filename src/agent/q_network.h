@@ -11,13 +11,10 @@
 
 namespace qrush {
 
-/// The layers that `config` describes for an environment. Throws UsageError if they do not suit it.
-Architecture q_architecture(const Config& config, const EnvSpec& spec);
-
 /// A network, and how to read it as action values. It predicts `atoms` numbers for each state and
 /// action: Q itself if there is one, else the logits of a distribution whose mean is Q.
 struct QNetwork {
-  QNetwork(const Config& config, EnvSpec env_spec, ThreadPool& pool);
+  QNetwork(const Config& config, EnvSpec env_spec, const Device& on);
 
   int actions() const { return spec.action_count(); }
   int atoms() const { return support.atoms; }
@@ -48,9 +45,10 @@ class StateActionInputs {
 struct ActionValues {
   std::span<const float> q_of(int state) const { return {&q[state * actions], size_t(actions)}; }
 
-  /// Only for a network of several atoms.
-  std::span<const float> distribution_of(int state, int action) const {
-    return {&probabilities[static_cast<size_t>(state * actions + action) * atoms], size_t(atoms)};
+  /// Q itself, or with several atoms the distribution whose mean it is.
+  std::span<const float> value_of(int state, int action) const {
+    const std::vector<float>& values = atoms == 1 ? q : probabilities;
+    return {&values[static_cast<size_t>(state * actions + action) * atoms], size_t(atoms)};
   }
 
   int actions = 0;
@@ -86,16 +84,18 @@ class QTrainer {
   /// Takes the loss's derivatives with respect to those predictions.
   void backward(std::span<const float> slopes);
 
+  /// Null unless the device makes whole updates by itself.
+  std::unique_ptr<UpdateQueue> make_update_queue(const Config& config, const QNetwork& target);
+
   Weights gradients() { return trainer_->gradients(); }
   void apply(double learning_rate) { trainer_->apply(learning_rate); }
   void persist(Archive& archive) { trainer_->persist(archive); }
 
  private:
-  void add_mask_gradients();
-
   const QNetwork& network_;
   std::unique_ptr<Trainer> trainer_;
-  std::optional<double> mask_margin_;
+  /// Set only where it applies.
+  std::optional<float> mask_margin_;
   /// Of the last `predict`: its input, and its predictions for every action.
   Observations observations_;
   std::span<const float> predicted_;

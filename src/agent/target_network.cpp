@@ -21,8 +21,8 @@ bool worth_remembering(const Config& config, int actions) {
 
 }  // namespace
 
-TargetNetwork::TargetNetwork(const Config& config, const EnvSpec& spec, ThreadPool& pool)
-    : network_(config, spec, pool), values_{spec.action_count(), 1, {}, {}} {
+TargetNetwork::TargetNetwork(const Config& config, const EnvSpec& spec, const Device& device)
+    : network_(config, spec, device), values_{spec.action_count(), 1, {}, {}} {
   if (!worth_remembering(config, spec.action_count())) return;
   stamps_ = arena_.take<Stamp>(config.replay_capacity);
   remembered_ = arena_.take<float>(stamps_.size() * spec.action_count());

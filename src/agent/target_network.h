@@ -12,7 +12,7 @@ namespace qrush {
 /// that is drawn again gets its remembered values, which have the same bits as fresh ones.
 class TargetNetwork {
  public:
-  TargetNetwork(const Config& config, const EnvSpec& spec, ThreadPool& pool);
+  TargetNetwork(const Config& config, const EnvSpec& spec, const Device& device);
 
   /// The values of the batch's next observations, valid until the next call.
   const ActionValues& next_values(const Batch& batch);

@@ -1,12 +1,27 @@
 qrush_layer(device
-  SOURCES cpu/engine.cpp
-          cpu/feature_map.cpp cpu/forward_pass.cpp cpu/kernels.cpp cpu/layout.cpp cpu/network.cpp
-          cpu/noise.cpp cpu/sharing.cpp cpu/trainer.cpp cpu/unit_activity.cpp
+  SOURCES device.cpp noise.cpp
+          cpu/engine.cpp cpu/feature_map.cpp cpu/forward_pass.cpp cpu/kernels.cpp cpu/layout.cpp
+          cpu/network.cpp cpu/sharing.cpp cpu/trainer.cpp cpu/unit_activity.cpp
+          cuda/context.cpp cuda/frame_mirror.cpp cuda/layout.cpp cuda/network.cpp cuda/optimizer.cpp
+          cuda/pass.cpp cuda/q_sweep.cpp cuda/sweep.cpp cuda/update_queue.cpp
   USES nn
-  LINKS hwy::hwy)
+  LINKS hwy::hwy qrush_gpu)
 # The kernels keep arrays of vectors, which vectors of unknown length cannot form; Arm uses NEON.
 target_compile_definitions(qrush_device PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Lets the optimiser's square roots vectorise.
 target_compile_options(qrush_device PRIVATE -fno-math-errno)
 set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(NOT qrush_has_cuda)
+  qrush_layer(gpu SOURCES cuda/no_gpu.cpp)
+  return()
+endif()
+add_library(qrush_gpu STATIC cuda/gpu.cu)
+target_include_directories(qrush_gpu PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+# Kernels may then call the standard library's constexpr functions, std::span's among them.
+target_compile_options(qrush_gpu PRIVATE --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra)
+# The runtime is small and loads the driver only when asked. gpu.cu does the same with cuBLAS, and
+# the run path lets it find the toolkit's.
+target_link_libraries(qrush_gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+target_link_options(qrush_gpu INTERFACE LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})

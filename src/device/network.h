@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 
 #include "base/thread_pool.h"
+#include "device/update_queue.h"
+#include "math/optimizers.h"
 #include "nn/architecture.h"
 #include "nn/observations.h"
 #include "qrush/archive.h"
@@ -14,17 +17,23 @@
 
 namespace qrush {
 
-/// Runs a network forward. Passes of one network may run at once while its weights stand still.
+class Network;
+
+/// Runs a network forward. On the CPU, passes may run at once while the weights stand still; a
+/// GPU's networks are used by one thread at a time.
 class Pass {
  public:
   virtual ~Pass() = default;
 
-  /// The outputs as [observation][output], valid until the next call. Each observation's outputs
-  /// have the same bits whatever else is in the batch.
+  /// The outputs as [observation][output], valid until the next call. On the CPU each observation's
+  /// outputs have the same bits whatever else is in the batch.
   virtual std::span<const float> forward(Observations observations) = 0;
 };
 
 struct OptimizerSettings {
+  /// `number` counts from 1.
+  OptimizerStep step(double learning_rate, int64_t number) const;
+
   Optimizer optimizer = Optimizer::kAdam;
   double epsilon = 1e-8;
   GradientClip clip = GradientClip::kNone;
@@ -44,6 +53,13 @@ class Trainer : public Pass {
 
   /// Clips the gradients and takes one optimiser step.
   virtual void apply(double learning_rate) = 0;
+
+  /// Null on a device that gains nothing by it, where the agent runs the stages itself. This
+  /// trainer and `target` outlive it.
+  virtual std::unique_ptr<UpdateQueue> make_update_queue(const UpdateRule& /*rule*/,
+                                                         const Network& /*target*/) {
+    return nullptr;
+  }
 
   /// Saves or restores the optimiser's state, in a form that is the same on every device.
   virtual void persist(Archive& archive) = 0;
@@ -69,11 +85,28 @@ class Network {
   virtual void persist(Archive& archive) = 0;
 
   virtual std::unique_ptr<Pass> make_pass() const = 0;
-  virtual std::unique_ptr<Trainer> make_trainer(const OptimizerSettings& settings) = 0;
+
+  /// A trainer that finds its outputs and gradients with the weights of `copy`, and moves those of
+  /// this network. `copy` has the same architecture and device, and no noise unless it is this one.
+  virtual std::unique_ptr<Trainer> make_trainer_through(Network& copy,
+                                                        const OptimizerSettings& settings) = 0;
+
+  std::unique_ptr<Trainer> make_trainer(const OptimizerSettings& settings) {
+    return make_trainer_through(*this, settings);
+  }
 };
 
-/// A network of zeros on the CPU. Its results have the same bits for any size of `pool`.
-/// With `noise_scale` its dense layers are noisy, and learn their noise's scales from there.
+/// Makes a network of zeros. With `noise_scale` its dense layers are noisy, and learn their noise's
+/// scales from there.
+using Device =
+    std::function<std::unique_ptr<Network>(const Architecture&, std::optional<double> noise_scale)>;
+
+/// Throws UsageError, with the reason, if there is no such device to use.
+Device open_device(DeviceKind kind, ThreadPool& pool);
+
+Device cpu_device(ThreadPool& pool);
+
+/// Its results have the same bits for any size of `pool`.
 std::unique_ptr<Network> make_cpu_network(const Architecture& architecture, ThreadPool& pool,
                                           std::optional<double> noise_scale = {});
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "base/host_device.h"
+
 // Values as distributions over evenly spaced returns (C51; Bellemare, Dabney and Munos 2017).
 
 namespace qrush {
@@ -13,12 +15,15 @@ struct Support {
   float max = 0;
   int atoms = 1;
 
-  float spacing() const { return (max - min) / static_cast<float>(atoms - 1); }
-  float value(int atom) const { return min + static_cast<float>(atom) * spacing(); }
+  QRUSH_HOST_DEVICE float spacing() const { return (max - min) / static_cast<float>(atoms - 1); }
+  QRUSH_HOST_DEVICE float value(int atom) const {
+    return min + static_cast<float>(atom) * spacing();
+  }
 };
 
 /// Writes the probabilities, and returns the logarithm of the sum of exponentials.
-inline float softmax(std::span<const float> logits, std::span<float> probabilities) {
+QRUSH_HOST_DEVICE inline float softmax(std::span<const float> logits,
+                                       std::span<float> probabilities) {
   const float largest = *std::max_element(logits.begin(), logits.end());
   float sum = 0;
   for (size_t i = 0; i < logits.size(); ++i)
@@ -27,7 +32,8 @@ inline float softmax(std::span<const float> logits, std::span<float> probabiliti
   return largest + std::log(sum);
 }
 
-inline float expected_value(const Support& support, std::span<const float> probabilities) {
+QRUSH_HOST_DEVICE inline float expected_value(const Support& support,
+                                              std::span<const float> probabilities) {
   float mean_atom = 0;
   for (int i = 0; i < support.atoms; ++i) mean_atom += probabilities[i] * static_cast<float>(i);
   return support.min + mean_atom * support.spacing();
@@ -35,8 +41,9 @@ inline float expected_value(const Support& support, std::span<const float> proba
 
 /// The distribution of reward + discount * next, with the probability of each shifted atom divided
 /// between its two neighbours on the support.
-inline void categorical_target(const Support& support, float reward, float discount,
-                               std::span<const float> next, std::span<float> target) {
+QRUSH_HOST_DEVICE inline void categorical_target(const Support& support, float reward,
+                                                 float discount, std::span<const float> next,
+                                                 std::span<float> target) {
   std::fill(target.begin(), target.end(), 0.0F);
   const auto last = static_cast<float>(support.atoms - 1);
   for (int i = 0; i < support.atoms; ++i) {
@@ -50,8 +57,9 @@ inline void categorical_target(const Support& support, float reward, float disco
 }
 
 /// Returns the loss, and writes its derivatives with respect to the logits.
-inline float cross_entropy_loss(std::span<const float> logits, std::span<const float> target,
-                                std::span<float> slopes) {
+QRUSH_HOST_DEVICE inline float cross_entropy_loss(std::span<const float> logits,
+                                                  std::span<const float> target,
+                                                  std::span<float> slopes) {
   const float log_sum = softmax(logits, slopes);
   float loss = 0;
   for (size_t i = 0; i < logits.size(); ++i) {

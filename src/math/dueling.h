@@ -2,14 +2,16 @@
 
 #include <span>
 
+#include "base/host_device.h"
+
 // The dueling head (Wang et al. 2016): each action's advantage and then the state's value, each of
 // the same number of atoms.
 
 namespace qrush {
 
 /// prediction(a) = value + advantage(a) - mean advantage
-inline void combine_dueling(std::span<const float> head, int actions,
-                            std::span<float> predictions) {
+QRUSH_HOST_DEVICE inline void combine_dueling(std::span<const float> head, int actions,
+                                              std::span<float> predictions) {
   const size_t atoms = predictions.size() / actions;
   for (size_t atom = 0; atom < atoms; ++atom) {
     float sum = 0;
@@ -20,8 +22,8 @@ inline void combine_dueling(std::span<const float> head, int actions,
 }
 
 /// Turns derivatives with respect to one action's prediction into those with respect to the head.
-inline void dueling_gradient(std::span<const float> slopes, int action, int actions,
-                             std::span<float> head) {
+QRUSH_HOST_DEVICE inline void dueling_gradient(std::span<const float> slopes, int action,
+                                               int actions, std::span<float> head) {
   const size_t atoms = slopes.size();
   for (size_t atom = 0; atom < atoms; ++atom) {
     for (int other = 0; other < actions; ++other) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/host_device.h"
+
 namespace qrush {
 
 /// One sample's loss, and its derivative with respect to the prediction.
@@ -11,13 +13,13 @@ struct SampleLoss {
 };
 
 /// Quadratic within 1 of the target and linear beyond, so that no sample pulls harder than 1.
-inline SampleLoss huber_loss(float prediction, float target) {
+QRUSH_HOST_DEVICE inline SampleLoss huber_loss(float prediction, float target) {
   const float error = prediction - target;
   if (std::abs(error) <= 1) return {0.5F * error * error, error};
   return {std::abs(error) - 0.5F, std::copysign(1.0F, error)};
 }
 
-inline SampleLoss squared_loss(float prediction, float target) {
+QRUSH_HOST_DEVICE inline SampleLoss squared_loss(float prediction, float target) {
   const float error = prediction - target;
   return {error * error, 2 * error};
 }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "base/host_device.h"
+
 // Each step keeps two moments for a weight: running means of its gradient and of its square.
 
 namespace qrush {
@@ -22,7 +24,8 @@ struct AdamStep {
     epsilon = static_cast<float>(adam_epsilon * root_bias);
   }
 
-  void operator()(float gradient, float& weight, float& mean, float& square) const {
+  QRUSH_HOST_DEVICE void operator()(float gradient, float& weight, float& mean,
+                                    float& square) const {
     mean += static_cast<float>(1 - kMeanDecay) * (gradient - mean);
     square += static_cast<float>(1 - kSquareDecay) * (gradient * gradient - square);
     weight -= size * mean / (std::sqrt(square) + epsilon);
@@ -38,7 +41,8 @@ struct RmsPropStep {
   static constexpr double kMeanDecay = 0.95;
   static constexpr double kSquareDecay = 0.95;
 
-  void operator()(float gradient, float& weight, float& mean, float& square) const {
+  QRUSH_HOST_DEVICE void operator()(float gradient, float& weight, float& mean,
+                                    float& square) const {
     mean += static_cast<float>(1 - kMeanDecay) * (gradient - mean);
     square += static_cast<float>(1 - kSquareDecay) * (gradient * gradient - square);
     // Under a steady gradient, rounding can leave the variance below zero.
@@ -52,7 +56,7 @@ struct RmsPropStep {
 using OptimizerStep = std::variant<AdamStep, RmsPropStep>;
 
 /// The factor that brings a gradient whose squares sum to `squared_norm` within `max_norm`.
-inline float clip_factor(double squared_norm, double max_norm) {
+QRUSH_HOST_DEVICE inline float clip_factor(double squared_norm, double max_norm) {
   return static_cast<float>(std::min(1.0, max_norm / std::sqrt(squared_norm)));
 }
 

@@ -5,13 +5,10 @@
 #include <vector>
 
 #include "base/arena.h"
+#include "device/frame_log.h"
 #include "qrush/archive.h"
 
 namespace qrush {
-
-/// A frame's place in a FrameStore. Later frames have larger ids.
-using FrameId = uint64_t;
-constexpr FrameId kNoFrame = UINT64_MAX;
 
 /// A log of frames, each stored once and compactly. A key frame is stored whole; the frames that
 /// follow it in the same lane (environment) hold only the 16-byte pieces that differ from it, so
@@ -46,17 +43,14 @@ class FrameStore {
   uint64_t written_bytes() const { return end_; }
   uint64_t allocated_bytes() const { return chunks_.size() * chunk_bytes_; }
 
+  FrameLog log() const { return {begin_, end_, chunk_bytes_, chunks_}; }
+
   void persist(Archive& archive);
 
   /// Whether `id` is a sound record inside the log; for checking restored state.
   bool holds(FrameId id) const;
 
  private:
-  struct Header {
-    FrameId previous;
-    FrameId key;
-  };
-
   /// A lane's current key frame and the frames that depend on it.
   struct KeyRun {
     FrameId key = kNoFrame;
@@ -66,14 +60,16 @@ class FrameStore {
     void persist(Archive& archive) { archive(key, frames, bytes); }
   };
 
-  size_t max_record_bytes() const { return sizeof(Header) + padded_bytes_; }
+  size_t max_record_bytes() const { return sizeof(FrameHeader) + padded_bytes_; }
   size_t mask_bytes() const { return changed_.size() * sizeof(uint64_t); }
   uint64_t allocated_end() const { return begin_ + allocated_bytes(); }
   uint8_t* record(FrameId id) const {
     const uint64_t offset = id - begin_;
     return chunks_[offset >> chunk_shift_] + (offset & (chunk_bytes_ - 1));
   }
-  const Header& header(FrameId id) const { return *reinterpret_cast<const Header*>(record(id)); }
+  const FrameHeader& header(FrameId id) const {
+    return *reinterpret_cast<const FrameHeader*>(record(id));
+  }
   size_t find_changes(FrameId key);
   FrameId append(size_t bytes);
   void grow();

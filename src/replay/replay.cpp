@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -140,21 +141,33 @@ void Replay::report_errors(std::span<const float> errors) {
   }
 }
 
+void Replay::list_lane(int lane, std::vector<int64_t>& numbers) const {
+  numbers.clear();
+  for (int64_t number = oldest(); number < added_; ++number) {
+    if (at(number).lane == lane) numbers.push_back(number);
+  }
+}
+
 void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
   const int count = static_cast<int>(numbers.size());
   batch.samples.resize(count);
   batch.actions.resize(count);
-  batch.observations.resize(count * options_.history);
-  batch.next_observations.resize(count * options_.history);
-  const size_t frames = options_.history + std::min(options_.history, options_.n_step);
-  batch.scratch.resize(count * frames * frames_.scratch_bytes());
+  if (batch.names_frames) {
+    batch.frame_ids.resize(2 * count * options_.history);
+    batch.log = frames_.log();
+  } else {
+    batch.observations.resize(count * options_.history);
+    batch.next_observations.resize(count * options_.history);
+    const size_t frames = options_.history + std::min(options_.history, options_.n_step);
+    batch.scratch.resize(count * frames * frames_.scratch_bytes());
+  }
 
   // A large replay is far beyond the cache, and these fetches can all be under way at once.
   for (const int64_t number : numbers) __builtin_prefetch(&at(number));
   for (const int64_t number : numbers) frames_.prefetch(at(number).next_frame);
   for (const int64_t number : numbers) frames_.prefetch(frames_.previous(at(number).next_frame));
 
-  const auto tasks = static_cast<int>(divide_up(batch.scratch.size(), kFrameBytesPerTask));
+  const auto tasks = std::max<int>(divide_up(batch.scratch.size(), kFrameBytesPerTask), 1);
   pool_.for_each(tasks, true, [&](int64_t task) {
     for (auto i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
       gather_one(numbers[i], static_cast<int>(i), batch);
@@ -178,25 +191,36 @@ void Replay::gather_one(int64_t number, int index, Batch& batch) const {
   batch.samples[index] = {static_cast<float>(reward),
                           last->terminal != 0 ? 0 : static_cast<float>(discount), number};
 
-  const int history = options_.history;
+  const size_t place = static_cast<size_t>(index) * options_.history;
+  if (batch.names_frames) {
+    FrameId* ids = &batch.frame_ids[place];
+    return stack_frames(first, *last, steps, kNoFrame, std::identity(), ids,
+                        ids + batch.frame_ids.size() / 2);
+  }
   uint8_t* scratch = &batch.scratch[batch.scratch.size() / batch.samples.size() * index];
   const auto read = [&](FrameId id) {
     return frames_.read(id, std::exchange(scratch, scratch + frames_.scratch_bytes()));
   };
-  const uint8_t** observation = &batch.observations[index * history];
+  stack_frames(first, *last, steps, zero_frame_.data(), read, &batch.observations[place],
+               &batch.next_observations[place]);
+}
+
+template <class Reference, class Read>
+void Replay::stack_frames(const Transition& first, const Transition& last, int steps,
+                          Reference zeros, const Read& read, Reference* observation,
+                          Reference* next) const {
+  const int history = options_.history;
   FrameId id = frames_.previous(first.next_frame);
   for (int i = history - 1; i >= 0; --i) {
     if (id == kNoFrame) {
-      const bool repeat = options_.padding == EnvSpec::Padding::kRepeat;
-      observation[i] = repeat ? observation[i + 1] : zero_frame_.data();
+      observation[i] = options_.padding == EnvSpec::Padding::kRepeat ? observation[i + 1] : zeros;
       continue;
     }
     observation[i] = read(id);
     if (i > 0) id = frames_.previous(id);
   }
   // The next observation is the same stack, moved on by `steps` frames.
-  const uint8_t** next = &batch.next_observations[index * history];
-  id = last->next_frame;
+  id = last.next_frame;
   for (int i = history - 1; i >= 0; --i) {
     const bool shared = i + steps < history;
     next[i] = shared ? observation[i + steps] : read(id);

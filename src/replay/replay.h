@@ -7,44 +7,13 @@
 
 #include "base/random.h"
 #include "base/thread_pool.h"
+#include "device/batch.h"
 #include "nn/observations.h"
 #include "qrush/env.h"
 #include "replay/frame_store.h"
 #include "replay/priorities.h"
 
 namespace qrush {
-
-/// Transitions drawn from a replay. Its frames are valid until either is next written to.
-struct Batch {
-  /// The learning target of a sample is `reward + discount * value of the next observation`.
-  struct Sample {
-    /// Discounted and summed over up to n steps.
-    float reward;
-    /// gamma to the power of those steps, or zero after a terminal.
-    float discount;
-    /// The number of the transition that ended in the next observation.
-    int64_t last_transition;
-  };
-
-  int size() const { return static_cast<int>(samples.size()); }
-
-  float weight(int sample) const { return weights.empty() ? 1 : weights[sample]; }
-
-  /// The newest frame of a sample's next observation.
-  const uint8_t* next_frame(int sample) const {
-    return next_observations[(sample + 1) * (next_observations.size() / samples.size()) - 1];
-  }
-
-  std::vector<Sample> samples;
-  std::vector<int> actions;
-  /// Each sample's weight in the loss, at most 1. Empty if all count alike.
-  std::vector<float> weights;
-  /// Both in the form of Observations.
-  std::vector<const uint8_t*> observations;
-  std::vector<const uint8_t*> next_observations;
-  /// Holds the frames that had to be rebuilt.
-  std::vector<uint8_t> scratch;
-};
 
 struct ReplayOptions {
   int64_t capacity = 0;
@@ -84,6 +53,9 @@ class Replay {
   /// nothing.
   void report_errors(std::span<const float> errors);
 
+  /// The numbers of one lane's transitions, oldest first.
+  void list_lane(int lane, std::vector<int64_t>& numbers) const;
+
   /// Fetches the transitions with these numbers.
   void gather(std::span<const int64_t> numbers, Batch& batch) const;
 
@@ -116,6 +88,9 @@ class Replay {
   void require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const;
   void draw_by_priority(Random& random, double importance_exponent, Batch& batch);
   void gather_one(int64_t number, int index, Batch& batch) const;
+  template <class Reference, class Read>
+  void stack_frames(const Transition& first, const Transition& last, int steps, Reference zeros,
+                    const Read& read, Reference* observation, Reference* next) const;
 
   ReplayOptions options_;
   ThreadPool& pool_;

@@ -1,6 +1,6 @@
 #include "run/onnx_export.h"
 
-#include "agent/q_network.h"
+#include "agent/setup.h"
 #include "io/onnx_graph.h"
 
 namespace qrush {
@@ -14,8 +14,11 @@ class OnnxExporter {
   std::string run() {
     Value x = model_.spec.kind == EnvSpec::Kind::kImage ? images() : vectors();
     if (config_.network_form == NetworkForm::kStateAction) x = paired_with_each_action(x);
-    for (const Layer& layer : q_architecture(config_, model_.spec).layers) x = through(layer, x);
-    x = reshape(x, {-1, actions_ + (config_.dueling ? 1 : 0), config_.atoms});
+    for (const Layer& layer : network_architecture(config_, model_.spec).layers)
+      x = through(layer, x);
+    const bool a3c = config_.algorithm == Algorithm::kA3c;
+    x = reshape(x, {-1, actions_ + (config_.dueling || a3c ? 1 : 0), config_.atoms});
+    if (a3c) x = policy_probabilities(x);
     if (config_.dueling) x = value_plus_advantages(x);
     if (config_.atoms > 1) x = expected_values(x);
     return graph_.finish("q_values", reshape(x, {-1, actions_}), {actions_});
@@ -71,13 +74,18 @@ class OnnxExporter {
     return layer.relu ? graph_.apply("Relu", {x}) : x;
   }
 
+  Value rows(const Value& head, int64_t first, int64_t last) {
+    return graph_.apply("Slice", {head, list({first}), list({last}), list({1})});
+  }
+
+  Value policy_probabilities(const Value& head) {
+    return graph_.apply("Softmax", {rows(head, 0, actions_)}, {{"axis", {1}, true}});
+  }
+
   Value value_plus_advantages(const Value& head) {
-    const auto rows = [&](int64_t first, int64_t last) {
-      return graph_.apply("Slice", {head, list({first}), list({last}), list({1})});
-    };
-    const Value advantages = rows(0, actions_);
+    const Value advantages = rows(head, 0, actions_);
     const Value mean = graph_.apply("ReduceMean", {advantages}, {{"axes", {1}}});
-    const Value offset = graph_.apply("Sub", {rows(actions_, actions_ + 1), mean});
+    const Value offset = graph_.apply("Sub", {rows(head, actions_, actions_ + 1), mean});
     return graph_.apply("Add", {advantages, offset});
   }
 

@@ -47,6 +47,8 @@ std::vector<SettingSection> make_schema() { return {
       "Stop after this long. Each resume has the whole time again."),
   row("threads", &Config::threads, Count{0, 1024},
       "Threads to use, up to one for each available core, which 0 means. No result depends on it."),
+  row("device", &Config::device, Choice{{"cpu", "cuda"}},
+      "Where the network trains. Evaluation and saved models compute on the CPU."),
   row("checkpoint_every", &Config::checkpoint_every, kStepsOrZero,
       "Steps between checkpoints; 0 means every minute, or less often if they take over 1% of it."),
 }},
@@ -57,11 +59,17 @@ std::vector<SettingSection> make_schema() { return {
   row("seed", &Config::seed, Count{0, std::numeric_limits<int64_t>::max()},
       "Determines every random number of the run."),
   row("num_envs", &Config::num_envs, Count{1, 1024},
-      "Environments that play at once."),
+      "Environments that play at once; in A3C, the workers."),
   row("eval_every", &Config::eval_every, kStepsOrZero,
       "Steps between evaluations that choose the best model; with 0, training games choose it."),
   row("eval_episodes", &Config::eval_episodes, Count{1, 1'000'000},
       "Games in each of those evaluations."),
+}},
+
+{"The algorithm", SettingUse::kActing, {
+  row("algorithm", &Config::algorithm, Choice{{"dqn", "fitted-q", "a3c"}},
+      "DQN; fitted Q iteration, which freezes the targets of the whole replay and fits them; or "
+      "A3C, which has no replay."),
 }},
 
 {"The network", SettingUse::kActing, {
@@ -93,8 +101,6 @@ std::vector<SettingSection> make_schema() { return {
 }},
 
 {"Replay and the learning schedule", SettingUse::kLearning, {
-  row("algorithm", &Config::algorithm, Choice{{"dqn", "fitted-q"}},
-      "DQN, or fitted Q iteration, which freezes the targets of the whole replay and fits them."),
   row("replay_capacity", &Config::replay_capacity, Count{1, 1'000'000'000},
       "The most recent transitions that are kept. They must fit in memory."),
   row("learning_starts", &Config::learning_starts, kStepsOrZero,
@@ -127,7 +133,7 @@ std::vector<SettingSection> make_schema() { return {
   row("gamma", &Config::gamma, kFraction,
       "The discount for each step."),
   row("n_step", &Config::n_step, Count{1, 100},
-      "Rewards summed before bootstrapping."),
+      "Rewards summed before bootstrapping; in A3C, a worker's steps between its updates."),
   row("double_q", &Config::double_q, Flag{},
       "The online network chooses the next action, and the target network values it."),
   row("loss", &Config::loss, Choice{{"huber", "squared"}},
@@ -141,6 +147,10 @@ std::vector<SettingSection> make_schema() { return {
   row("mask_margin", &Config::mask_margin, OrNone{Real{0, 1e9}},
       "If set, Q of a masked action learns to stay this far below the best allowed one, so that "
       "the policy also works without a mask. Only for the \"state\" form with one atom."),
+  row("value_weight", &Config::value_weight, Real{0, 1e6},
+      "A3C: the weight in the loss of the value's squared error."),
+  row("entropy_weight", &Config::entropy_weight, Real{0, 1e6},
+      "A3C: the weight of the bonus for the policy's entropy."),
 }},
 
 {"The optimiser", SettingUse::kLearning, {

@@ -1,2 +1,2 @@
-qrush_test(agent SOURCES dqn_test.cpp pytorch_test.cpp USES agent)
+qrush_test(agent SOURCES a3c_test.cpp device_test.cpp dqn_test.cpp pytorch_test.cpp USES agent)
 qrush_test(allocation SOURCES allocation_test.cpp USES agent)

@@ -5,7 +5,7 @@
 #include "agent/q_function.h"
 #include "agent/schedules.h"
 #include "base/memory_archive.h"
-#include "env/registry.h"
+#include "support/agents.h"
 #include "support/scripted_env.h"
 
 namespace qrush {
@@ -13,6 +13,8 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using testing::native_envs;
+using testing::run;
 using testing::scripted_envs;
 using ::testing::ThrowsMessage;
 
@@ -29,23 +31,10 @@ class OpenDqn final : public Dqn {
   }
 };
 
-std::vector<GameRecord> run(Agent& agent, int64_t steps) {
-  std::vector<GameRecord> games;
-  while (agent.steps() < steps) {
-    for (const GameRecord& game : agent.advance(steps)) games.push_back(game);
-  }
-  return games;
-}
-
 std::vector<double> scores(const std::vector<GameRecord>& games) {
   std::vector<double> values(games.size());
   std::ranges::transform(games, values.begin(), &GameRecord::score);
   return values;
-}
-
-std::unique_ptr<EnvGroup> native_envs(const Config& config, ThreadPool& pool) {
-  return make_env_group([&](uint64_t seed) { return make_env(config, seed); }, config.num_envs,
-                        config.seed, pool);
 }
 
 std::vector<float> q_values(const Config& config, const EnvSpec& spec, const Agent& agent,

@@ -10,6 +10,7 @@
 #include "env/env_group.h"
 #include "env/registry.h"
 #include "support/dense_reference.h"
+#include "support/devices.h"
 
 namespace qrush {
 namespace {
@@ -81,7 +82,14 @@ std::vector<float> random_slopes(size_t count) {
   return slopes;
 }
 
-void expect_reference_results(const Architecture& architecture, const Inputs& inputs) {
+class Conformance : public testing::DeviceTest {
+ protected:
+  void expect_reference_results(const Architecture& architecture, const Inputs& inputs);
+};
+INSTANTIATE_TEST_SUITE_P(, Conformance, ::testing::Values("cpu", "simulated_gpu", "gpu"),
+                         Conformance::name);
+
+void Conformance::expect_reference_results(const Architecture& architecture, const Inputs& inputs) {
   const Weights weights = random_weights(architecture);
   const Observations observations = inputs.pointers;
   const size_t frames = architecture.input.frames;
@@ -108,8 +116,7 @@ void expect_reference_results(const Architecture& architecture, const Inputs& in
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
-    ThreadPool pool(2);
-    const auto network = make_cpu_network(architecture, pool);
+    const auto network = device(architecture, {});
     network->set_weights(weights);
     const auto trainer = network->make_trainer({});
     // The first pass leaves rows behind that the second must not see.
@@ -121,6 +128,7 @@ void expect_reference_results(const Architecture& architecture, const Inputs& in
       EXPECT_LT(relative_error(gradients[i].values, reference.gradients[i]), kTolerance)
           << gradients[i].name;
     }
+    if (GetParam() != "cpu") break;  // No other device has code for each instruction set.
   }
   hwy::SetSupportedTargetsForTest(0);
 }
@@ -150,7 +158,7 @@ TEST(DenseReference, PassesFiniteDifferences) {
   }
 }
 
-TEST(CpuNetwork, MatchesTheReferenceOnRealGames) {
+TEST_P(Conformance, MatchesTheReferenceOnRealGames) {
   for (const auto& [game, batch] : {std::pair("breakout", 33), std::pair("pong", 7),
                                     std::pair("seaquest", 5), std::pair("enduro", 1)}) {
     SCOPED_TRACE(game);
@@ -158,12 +166,12 @@ TEST(CpuNetwork, MatchesTheReferenceOnRealGames) {
   }
 }
 
-TEST(CpuNetwork, MatchesTheReferenceOnRandomImages) {
+TEST_P(Conformance, MatchesTheReferenceOnRandomImages) {
   const Architecture architecture = atari_network(18);
   expect_reference_results(architecture, random_observations(architecture.input, 3));
 }
 
-TEST(CpuNetwork, MatchesTheReferenceOnOtherLayers) {
+TEST_P(Conformance, MatchesTheReferenceOnOtherLayers) {
   const std::vector<Architecture> architectures{
       {{true, 2, {3, 23, 30}}, {{70, 8, 4}, {9, 2, 2}}, {130, 17}, 65},
       {{true, 1, {3, 11, 9}}, {{5, 3, 2}, {20, 1, 1}, {3, 2, 3}}, {}, 3},
@@ -181,27 +189,10 @@ TEST(CpuNetwork, MatchesTheReferenceOnOtherLayers) {
   }
 }
 
-TEST(CpuNetwork, GivesAnObservationTheSameBitsInAnyBatch) {
-  ThreadPool pool(1);
-  const auto network = make_cpu_network(atari_network(4), pool);
-  network->set_weights(random_weights(atari_network(4)));
-  Inputs inputs = game_observations("space_invaders", 5);
-  const Inputs noise = random_observations(atari_network(4).input, 4);
-  inputs.pointers.insert(inputs.pointers.end(), noise.pointers.begin(), noise.pointers.end());
-  const auto whole = network->make_pass();
-  const auto single = network->make_pass();
-  const std::span<const float> q = whole->forward(inputs.pointers);
-  for (size_t i = 0; i < q.size(); i += 4) {
-    EXPECT_TRUE(std::ranges::equal(single->forward(Observations(inputs.pointers).subspan(i, 4)),
-                                   q.subspan(i, 4)));
-  }
-}
-
 // Inputs that vanish for hundreds of steps put their rows to sleep; plain Adam never pauses.
-TEST(CpuNetwork, SleepingRowsFollowPlainAdam) {
+TEST_P(Conformance, SleepingRowsFollowPlainAdam) {
   const Architecture architecture({false, 1, {40}}, {}, {}, 3);
-  ThreadPool pool(1);
-  const auto network = make_cpu_network(architecture, pool);
+  const auto network = device(architecture, {});
   network->set_weights(random_weights(architecture));
   const auto trainer = network->make_trainer({});
   constexpr int kSteps = 2000;
@@ -228,11 +219,10 @@ TEST(CpuNetwork, SleepingRowsFollowPlainAdam) {
 }
 
 // Training moves units about in memory; nothing outside may notice.
-TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
+TEST_P(Conformance, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
   const Architecture architecture({false, 1, {5}}, {}, {150, 70}, 3);
   const Inputs inputs = random_observations(architecture.input, 2);
   const std::vector<float> slopes = random_slopes(6);
-  ThreadPool pool(1);
   const auto train = [&](Trainer& trainer, int steps, double learning_rate) {
     for (int step = 0; step < steps; ++step) {
       trainer.forward(inputs.pointers);
@@ -240,8 +230,8 @@ TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
       trainer.apply(learning_rate);
     }
   };
-  const auto network = make_cpu_network(architecture, pool);
-  const auto follower = make_cpu_network(architecture, pool);
+  const auto network = device(architecture, {});
+  const auto follower = device(architecture, {});
   const Weights initial = random_weights(architecture);
   network->set_weights(initial);
   follower->set_weights(initial);
@@ -268,7 +258,7 @@ TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
   train(*trainer, 200, 1e-3);
   MemoryWriter writer;
   writer(*network, *trainer);
-  const auto restored = make_cpu_network(architecture, pool);
+  const auto restored = device(architecture, {});
   const auto restored_trainer = restored->make_trainer({});
   MemoryReader(writer.buffer())(*restored, *restored_trainer);
   train(*trainer, 200, 1e-3);
@@ -276,10 +266,9 @@ TEST(CpuNetwork, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
   EXPECT_TRUE(restored->weights() == network->weights());
 }
 
-TEST(CpuNetwork, TakesCentredRmsPropSteps) {
+TEST_P(Conformance, TakesCentredRmsPropSteps) {
   const Architecture architecture({false, 1, {1}}, {}, {}, 1);
-  ThreadPool pool(1);
-  const auto network = make_cpu_network(architecture, pool);
+  const auto network = device(architecture, {});
   const auto trainer = network->make_trainer({.optimizer = Optimizer::kRmsProp, .epsilon = 0.01});
   const float input = 1;
   const auto* frame = reinterpret_cast<const uint8_t*>(&input);
@@ -293,28 +282,99 @@ TEST(CpuNetwork, TakesCentredRmsPropSteps) {
               1e-6);
 }
 
-TEST(CpuNetwork, LetsAnOverflowReachTheOutput) {
+TEST_P(Conformance, LetsAnOverflowReachTheOutput) {
   const Architecture architecture({false, 1, {1}}, {}, {3, 3, 3}, 1);
   Weights weights = architecture.zero_weights();
   for (Tensor& tensor : weights) std::ranges::fill(tensor.values, FLT_MAX);
-  ThreadPool pool(1);
-  const auto network = make_cpu_network(architecture, pool);
+  const auto network = device(architecture, {});
   network->set_weights(weights);
   const float input = 1;
   const auto* frame = reinterpret_cast<const uint8_t*>(&input);
   EXPECT_FALSE(std::isfinite(network->make_pass()->forward({&frame, 1})[0]));
 }
 
-TEST(CpuNetwork, BlendsTowardsAnother) {
+TEST_P(Conformance, BlendsTowardsAnother) {
   const Architecture architecture({false, 1, {3}}, {}, {5}, 2);
-  ThreadPool pool(1);
-  const auto source = make_cpu_network(architecture, pool);
-  const auto target = make_cpu_network(architecture, pool);
+  const auto source = device(architecture, {});
+  const auto target = device(architecture, {});
   source->set_weights(random_weights(architecture));
   target->move_towards(*source, 0.25F);
   EXPECT_EQ(target->weights()[2].values[7], 0.25F * source->weights()[2].values[7]);
   target->move_towards(*source, 1);
   EXPECT_EQ(target->weights(), random_weights(architecture));
+}
+
+// Long enough for the CPU to reorder units, and to let rows fall asleep.
+TEST_P(Conformance, TakesOverTheCpusStateAndHandsItBack) {
+  const Architecture architecture({false, 1, {40}}, {}, {70}, 3);
+  constexpr int kSteps = 400;
+  const Inputs inputs = random_observations(architecture.input, 3 * kSteps, 0.004);
+  const std::vector<float> slopes = random_slopes(3);
+  const auto train_on = [&](const std::vector<Device>& devices) {
+    MemoryWriter saved;
+    Weights weights;
+    for (size_t step = 0; const Device& on : devices) {
+      const auto network = on(architecture, {});
+      const auto trainer = network->make_trainer({.epsilon = 1e-3});
+      network->set_weights(random_weights(architecture));
+      if (step > 0) MemoryReader(saved.buffer())(*network, *trainer);
+      for (const size_t end = step + kSteps; step < end; ++step) {
+        trainer->forward(Observations(inputs.pointers).subspan(step, 1));
+        trainer->backward(slopes);
+        trainer->apply(1e-3);
+      }
+      saved = {};
+      saved(*network, *trainer);
+      weights = network->weights();
+    }
+    return weights[0].values;
+  };
+  const Device cpu = cpu_device(pool);
+  EXPECT_LT(relative_error(train_on({cpu, device, cpu}), train_on({cpu, cpu, cpu})), 1e-5);
+}
+
+TEST_P(Conformance, TrainsOneNetworkThroughAnother) {
+  const Architecture architecture({false, 1, {5}}, {}, {150, 70}, 3);
+  const Inputs inputs = random_observations(architecture.input, 2);
+  const auto shared = device(architecture, {});
+  const auto copy = device(architecture, {});
+  const Weights frozen = random_weights(architecture);
+  copy->set_weights(frozen);
+  const auto trainer = shared->make_trainer_through(*copy, {});
+  constexpr int kSteps = 300;
+  Weights gradients;
+  for (int step = 0; step < kSteps; ++step) {
+    trainer->forward(inputs.pointers);
+    trainer->backward(random_slopes(6));
+    if (step == 0) gradients = trainer->gradients();
+    trainer->apply(1e-3);
+  }
+  EXPECT_EQ(copy->weights(), frozen);
+  // The gradient never changes, so each of Adam's steps is the learning rate.
+  const Weights moved = shared->weights();
+  for (size_t tensor = 0; tensor < moved.size(); ++tensor) {
+    std::vector<double> expected;
+    for (const float gradient : gradients[tensor].values) {
+      expected.push_back(-kSteps * 1e-3 * gradient / (std::abs(gradient) + 1e-8));
+    }
+    EXPECT_LT(relative_error(moved[tensor].values, expected), 1e-3) << moved[tensor].name;
+  }
+}
+
+TEST(CpuNetwork, GivesAnObservationTheSameBitsInAnyBatch) {
+  ThreadPool pool(1);
+  const auto network = make_cpu_network(atari_network(4), pool);
+  network->set_weights(random_weights(atari_network(4)));
+  Inputs inputs = game_observations("space_invaders", 5);
+  const Inputs noise = random_observations(atari_network(4).input, 4);
+  inputs.pointers.insert(inputs.pointers.end(), noise.pointers.begin(), noise.pointers.end());
+  const auto whole = network->make_pass();
+  const auto single = network->make_pass();
+  const std::span<const float> q = whole->forward(inputs.pointers);
+  for (size_t i = 0; i < q.size(); i += 4) {
+    EXPECT_TRUE(std::ranges::equal(single->forward(Observations(inputs.pointers).subspan(i, 4)),
+                                   q.subspan(i, 4)));
+  }
 }
 
 TEST(CpuNetwork, LeavesTheCallersFloatingPointMode) {

@@ -71,12 +71,14 @@ def test_help_version_and_list():
         ("trian cartpole", "did you mean 'train'"),
         ("train", "name an environment"),
         ("train brekout", "breakout"),
-        ("train cartpole --preset nature", "fast, fitted-q, textbook, zoo"),
+        ("train cartpole --preset nature", "a3c, fast, fitted-q, textbook, zoo"),
         ("train cartpole --set gama=1", "did you mean 'gamma'"),
         ("train cartpole --set gamma", "KEY=VALUE"),
         ("train cartpole --steps many", "steps must be"),
         ("train cartpole --seed -1", "seed must be"),
-        ("train cartpole --device cuda", "no CUDA back end"),
+        ("train cartpole --device cuda", "device cuda cannot be used: "),
+        ("train cartpole --device tpu", "device must be"),
+        ("train cartpole --set algorithm=a3c", "the preset a3c"),
         ("train cartpole --config absent.toml", "absent.toml"),
         ("train cartpole --stepz 5", "--stepz"),
         ("train breakout --set actions=JUMP", "JUMP"),
@@ -84,7 +86,8 @@ def test_help_version_and_list():
         ("eval absent", "no model at absent"),
     ],
 )
-def test_wrong_usage_is_named_and_leaves_nothing(arguments, cause):
+def test_wrong_usage_is_named_and_leaves_nothing(arguments, cause, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     result = qrush(arguments, status=2)
     assert cause in result.stderr
     assert result.stdout == ""

@@ -13,6 +13,7 @@ import qrush
 
 ATOMS = {"atoms": 11, "value_min": -3, "value_max": 7}
 ATARI = {"hidden": 512, "learning_starts": 16, "steps": 48, "replay_capacity": 100}
+RAINBOW_PARTS = {"noisy": True, "prioritized": True, "optimizer": "rmsprop", "double_q": True}
 STATE = Box(-2, 2, (4,))
 FRAMES = Box(0, 255, (4, 84, 84), np.uint8)
 
@@ -25,6 +26,9 @@ FORMS = {
     "dueling atoms": ("cartpole", STATE, {"dueling": True, **ATOMS}),
     "state-action": ("cartpole", STATE, {"preset": "fitted-q"}),
     "state-action atoms": ("cartpole", STATE, {"preset": "fitted-q", **ATOMS}),
+    "noisy, prioritised, RMSProp": ("cartpole", STATE, RAINBOW_PARTS),
+    "a3c": ("cartpole", STATE, {"preset": "a3c", "steps": 2000}),
+    "atari rainbow": ("breakout", FRAMES, {"preset": "rainbow", **ATARI, "learning_rate": 1e-2}),
     "atari zoo": ("breakout", FRAMES, {"preset": "zoo", **ATARI}),
     "atari fast": ("breakout", FRAMES, ATARI),
     "matrix": (None, Box(-1, 1, (2, 3)), {}),

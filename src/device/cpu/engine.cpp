@@ -6,7 +6,7 @@ Engine::Engine(const Architecture& architecture, ThreadPool& thread_pool, bool n
     : layout(architecture),
       kernels(best_kernels()),
       pool(thread_pool),
-      noise(noisy ? std::optional<Noise>(layout) : std::nullopt),
+      noise(noisy ? std::optional<Noise>(architecture) : std::nullopt),
       learned(arena.take<float>(planes() * layout.float_count)),
       parameters(noisy ? arena.take<float>(layout.float_count) : learned) {
   size_t most_units = 0;

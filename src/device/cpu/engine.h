@@ -5,7 +5,8 @@
 
 #include "base/flush_denormals.h"
 #include "base/thread_pool.h"
-#include "device/cpu/noise.h"
+#include "device/cpu/kernels.h"
+#include "device/noise.h"
 
 namespace qrush::cpu {
 
@@ -34,6 +35,13 @@ struct Engine {
 
   /// Saves or restores an array like `learned`, in PyTorch's layout.
   void persist_planes(Archive& archive, std::span<float> packed) const;
+
+  /// The noise from `row` of an output block's matrix on.
+  NoiseFactors noise_factors(size_t layer, int output_block, int row) const {
+    const float* factors = noise->factors().data();
+    return {factors + noise->first_input(layer) + row,
+            factors + noise->first_output(layer) + output_block * kBlock};
+  }
 
   /// `learned`, and every array like it, has this many planes, each in the layout's order.
   size_t planes() const { return noise ? 2 : 1; }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "device/cpu/feature_map.h"
+#include "device/stored_state.h"
 #include "math/optimizers.h"
 
 namespace qrush::cpu {
@@ -37,12 +38,6 @@ struct NoiseFactors {
   const float* rows;
   const float* columns;
 };
-
-/// After this many steps without a gradient, a row's momentum has fallen below float precision
-/// (0.9^150 = 1.4e-7). It is left alone, and its moments catch up when a gradient comes.
-constexpr uint32_t kStepsUntilAsleep = 150;
-/// Any moment has decayed to zero by then, so the count stops.
-constexpr uint32_t kMaxIdleSteps = 1 << 20;
 
 /// All of the engine's arithmetic, compiled for each instruction set. `parameters` is the packed
 /// array of the whole network.

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "device/stored_state.h"
+
 namespace qrush::cpu {
 namespace {
 
@@ -80,7 +82,7 @@ NetworkLayout::NetworkLayout(const Architecture& source) : architecture(source) 
         round_up(layout.float_index(last_block, layout.bias_row() + 1), kFloatsPerCacheLine);
     row_count = layout.row_index(last_block, layout.bias_row() + 1);
     layers.push_back(layout);
-    units.emplace_back(layer.dense && layer.relu && last_block > 0 ? layer.output.channels : 0);
+    units.emplace_back(ordered_units(layer));
     std::iota(units.back().begin(), units.back().end(), 0);
   }
 }

@@ -1,7 +1,5 @@
 #include "device/network.h"
 
-#include <cmath>
-
 #include "device/cpu/forward_pass.h"
 #include "device/cpu/trainer.h"
 
@@ -16,13 +14,8 @@ class CpuNetwork final : public Network {
   CpuNetwork(const Architecture& architecture, ThreadPool& pool, std::optional<double> noise_scale)
       : engine_(architecture, pool, noise_scale.has_value()) {
     if (!noise_scale) return;
-    Weights scales = architecture.zero_weights();
-    for (size_t tensor = 0; tensor < scales.size(); ++tensor) {
-      const Layer& layer = architecture.layers[tensor / 2];
-      const double scale = *noise_scale / std::sqrt(static_cast<double>(layer.fan_in()));
-      std::ranges::fill(scales[tensor].values, layer.dense ? static_cast<float>(scale) : 0);
-    }
-    engine_.layout.pack(scales, engine_.plane(engine_.learned, 1));
+    engine_.layout.pack(initial_noise_scales(architecture, *noise_scale),
+                        engine_.plane(engine_.learned, 1));
   }
 
   Weights weights() const override { return engine_.layout.unpack(engine_.learned); }
@@ -61,7 +54,7 @@ class CpuNetwork final : public Network {
         const int width = layer.output.block_width(block);
         if (layer.dense) {
           engine_.kernels.apply_noise(&engine_.learned[first], scales + first,
-                                      engine_.noise->factors(index, block, 0), rows, width,
+                                      engine_.noise_factors(index, block, 0), rows, width,
                                       &engine_.parameters[first]);
         } else {
           std::copy_n(&engine_.learned[first], rows * width, &engine_.parameters[first]);
@@ -85,8 +78,9 @@ class CpuNetwork final : public Network {
     return std::make_unique<ForwardPass>(engine_, false);
   }
 
-  std::unique_ptr<Trainer> make_trainer(const OptimizerSettings& settings) override {
-    return std::make_unique<CpuTrainer>(engine_, settings);
+  std::unique_ptr<Trainer> make_trainer_through(Network& copy,
+                                                const OptimizerSettings& settings) override {
+    return std::make_unique<CpuTrainer>(engine_, dynamic_cast<CpuNetwork&>(copy).engine_, settings);
   }
 
  private:

@@ -20,10 +20,11 @@ bool reordering_is_due(int64_t step) {
 
 }  // namespace
 
-CpuTrainer::CpuTrainer(Engine& engine, const OptimizerSettings& settings)
+CpuTrainer::CpuTrainer(Engine& engine, Engine& copy, const OptimizerSettings& settings)
     : engine_(engine),
+      copy_(copy),
       settings_(settings),
-      pass_(engine, true),
+      pass_(copy, true),
       gradients_(arena_.take<float>(engine.learned.size())),
       means_(arena_.take<float>(engine.learned.size())),
       squares_(arena_.take<float>(engine.learned.size())),
@@ -121,7 +122,7 @@ void CpuTrainer::propagate(int layer) const {
   const int blocks = view.layout.input.blocks();
   engine_.for_each(view.layout.input.height * blocks, view.layout.worth_sharing(pass_.batch()),
                    [&](int task) {
-                     engine_.kernels.input_gradient(view, engine_.parameters.data(), task / blocks,
+                     engine_.kernels.input_gradient(view, copy_.parameters.data(), task / blocks,
                                                     task % blocks, pass_.scratch());
                    });
 }
@@ -138,7 +139,7 @@ uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
     const int row = std::countr_zero(rows);
     float* values = gradient + row * part.rows.width;
     const auto noise =
-        engine_.noise->factors(part.layer, part.tile.output_block, part.first_row + row);
+        engine_.noise_factors(part.layer, part.tile.output_block, part.first_row + row);
     engine_.kernels.apply_noise(nullptr, values, noise, 1, part.rows.width, values);
   }
   return row_mask;
@@ -203,16 +204,10 @@ Weights CpuTrainer::gradients() {
   return engine_.layout.unpack(packed);
 }
 
-OptimizerStep CpuTrainer::optimizer_step(double learning_rate) const {
-  if (settings_.optimizer == Optimizer::kAdam)
-    return AdamStep(learning_rate, settings_.epsilon, step_);
-  return RmsPropStep{static_cast<float>(learning_rate), static_cast<float>(settings_.epsilon)};
-}
-
 void CpuTrainer::apply(double learning_rate) {
   ++step_;
-  const OptimizerStep step = optimizer_step(learning_rate);
-  const OptimizerStep input_step = optimizer_step(learning_rate * settings_.input_gain);
+  const OptimizerStep step = settings_.step(learning_rate, step_);
+  const OptimizerStep input_step = settings_.step(learning_rate * settings_.input_gain, step_);
 
   const bool shared = worth_sharing();
   const size_t tasks = shared ? std::min<size_t>(kOptimizerTasks, parts_.size()) : 1;
@@ -244,6 +239,7 @@ void CpuTrainer::reorder_units(const OptimizerStep& step) {
     engine_.move_units(layer, sources, squares_);
     engine_.reorder(layer, sources);
   }
+  copy_.match_order(engine_);
 }
 
 void CpuTrainer::persist(Archive& archive) {

@@ -14,7 +14,8 @@ namespace qrush::cpu {
 /// computed just before the optimiser uses it, and never leaves the cache.
 class CpuTrainer final : public Trainer {
  public:
-  CpuTrainer(Engine& engine, const OptimizerSettings& settings);
+  /// Passes go through `copy`, which may be `engine` itself, and steps move `engine`.
+  CpuTrainer(Engine& engine, Engine& copy, const OptimizerSettings& settings);
 
   std::span<const float> forward(Observations observations) override {
     return pass_.forward(observations);
@@ -46,7 +47,6 @@ class CpuTrainer final : public Trainer {
 
   void add_parts(int layer, bool scales);
   bool defers_gradient(const LayerLayout& layer) const;
-  OptimizerStep optimizer_step(double learning_rate) const;
   bool worth_sharing() const;
   uint64_t compute_gradient(const Part& part, float* gradient) const;
   void propagate(int layer) const;
@@ -56,6 +56,7 @@ class CpuTrainer final : public Trainer {
   void reorder_units(const OptimizerStep& step);
 
   Engine& engine_;
+  Engine& copy_;
   OptimizerSettings settings_;
   ForwardPass pass_;
   Arena arena_;

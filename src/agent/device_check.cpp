@@ -1,0 +1,76 @@
+#include "agent/device_check.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "env/noise_env.h"
+
+namespace qrush {
+namespace {
+
+// Rounding alone opens the odd ReLU on one device only, which makes a few thousandths.
+constexpr double kMaxRelativeDifference = 0.02;
+
+Config single_update_config(Config config, uint64_t seed) {
+  config.seed = seed;
+  config.replay_capacity = config.train_every = config.batch_size;
+  config.learning_starts = 0;
+  config.updates_per_train = config.fit_epochs = 1;
+  config.target_tau = 1;
+  if (config.algorithm != Algorithm::kA3c) config.epsilon_start = config.epsilon_end = 1;
+  // A large step that follows the gradient's size, and not just its sign.
+  config.learning_rate = config.adam_epsilon = config.rmsprop_epsilon = 1;
+  config.learning_rate_end.reset();
+  return config;
+}
+
+Weights change_in_one_update(const Device& device, const Config& config, const EnvSpec& spec,
+                             ThreadPool& pool) {
+  const auto factory = [&](uint64_t seed) { return std::make_unique<NoiseEnv>(spec, seed); };
+  const auto envs = make_env_group(factory, 1, config.seed, pool);
+  const auto agent = make_agent(config, *envs, pool, device);
+  const Weights before = agent->weights();
+  while (agent->updates() == 0) agent->advance(INT64_MAX);
+  Weights change = agent->weights();
+  for (size_t i = 0; i < change.size(); ++i) {
+    std::ranges::transform(change[i].values, before[i].values, change[i].values.begin(),
+                           std::minus());
+  }
+  return change;
+}
+
+// Says how the first tensor that differs does so; empty if none does.
+std::string first_difference(const Weights& found, const Weights& expected) {
+  for (size_t tensor = 0; tensor < expected.size(); ++tensor) {
+    const std::vector<float>& wanted = expected[tensor].values;
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      error += std::pow(double{found[tensor].values[i]} - wanted[i], 2);
+      size += std::pow(wanted[i], 2);
+    }
+    if (std::sqrt(error) <= kMaxRelativeDifference * std::sqrt(size)) continue;
+    return fmt::format("the change to {} differs by {:.1f}%", expected[tensor].name,
+                       100 * std::sqrt(error / size));
+  }
+  return "";
+}
+
+}  // namespace
+
+void require_agreement(const Device& device, const Config& config, const EnvSpec& spec,
+                       ThreadPool& pool) {
+  // Rounding may also break a tie between two actions either way, but hardly for two seeds running.
+  std::string difference;
+  for (const uint64_t seed : {1, 2}) {
+    const Config trial = single_update_config(config, seed);
+    difference = first_difference(change_in_one_update(device, trial, spec, pool),
+                                  change_in_one_update(cpu_device(pool), trial, spec, pool));
+    if (difference.empty()) return;
+  }
+  throw Error(fmt::format(
+      "the GPU and the CPU disagree on a trial update: {}; train with device cpu", difference));
+}
+
+}  // namespace qrush

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "device/cuda/layer_kernels.h"
+
+namespace qrush::cuda {
+
+/// Where every parameter of a network lies in one array of floats. Each layer is a matrix with a
+/// row for each unit, whose columns are those of the layer's patches.
+struct Layout {
+  explicit Layout(const Architecture& source);
+
+  std::vector<float> pack(const Weights& weights) const;
+  Weights unpack(std::span<const float> packed) const;
+
+  Architecture architecture;
+  std::vector<Geometry> layers;
+  std::vector<size_t> first_floats;
+  size_t float_count = 0;
+};
+
+}  // namespace qrush::cuda

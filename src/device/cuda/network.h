@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+
+#include "device/cuda/context.h"
+#include "device/cuda/layout.h"
+#include "device/network.h"
+#include "device/noise.h"
+
+namespace qrush::cuda {
+
+Device device_on(std::shared_ptr<Gpu> gpu);
+
+class GpuNetwork final : public Network {
+ public:
+  GpuNetwork(std::shared_ptr<Context> context, const Architecture& architecture,
+             std::optional<double> noise_scale);
+
+  Weights weights() const override { return read_plane(learned(), 0); }
+  void set_weights(const Weights& weights) override;
+  void move_towards(const Network& source, float tau) override;
+  void draw_noise(Random random) override;
+  void persist(Archive& archive) override;
+  std::unique_ptr<Pass> make_pass() const override;
+  std::unique_ptr<Trainer> make_trainer_through(Network& copy,
+                                                const OptimizerSettings& settings) override;
+
+  Context& context() const { return *context_; }
+  Gpu& gpu() const { return context_->gpu(); }
+  const Layout& layout() const { return layout_; }
+
+  /// The weights and then, for a noisy network, the scales of their noise: two planes.
+  float* learned() const { return learned_.data(); }
+  size_t planes() const { return noise_ ? 2 : 1; }
+  size_t learned_floats() const { return learned_.size(); }
+  /// What the network computes with: the weights, with their noise if they have any.
+  const float* parameters() const { return noise_ ? noisy_.data() : learned(); }
+
+  /// Of any array that is laid out like `learned`.
+  Weights read_plane(const float* packed, size_t plane) const;
+  void write_plane(const Weights& tensors, float* packed, size_t plane) const;
+  void persist_planes(Archive& archive, float* packed) const;
+
+  /// Queues result = offsets + values * noise for each dense layer; all are single planes.
+  void apply_noise(const float* offsets, const float* values, float* result) const;
+
+  /// Calls `start`, which queues a change of the weights, and then `meanwhile`, in which passes go
+  /// by a copy from before the change and so need not wait for it.
+  void pass_beside(const std::function<void()>& start, const std::function<void()>& meanwhile);
+
+  /// Where passes run at present, and with what.
+  Lane pass_lane() const { return beside_ ? Lane::kActing : Lane::kMain; }
+  const float* pass_parameters() const { return beside_ ? frozen_.data() : parameters(); }
+
+ private:
+  void copy_plane(const float* from, float* to) const;
+
+  std::shared_ptr<Context> context_;
+  Layout layout_;
+  std::optional<Noise> noise_;
+  Array<float> learned_;
+  Array<float> noise_factors_;
+  Array<float> noisy_;
+  Array<float> frozen_;
+  bool beside_ = false;
+};
+
+}  // namespace qrush::cuda

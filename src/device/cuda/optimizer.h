@@ -1,0 +1,44 @@
+#pragma once
+
+#include "device/cuda/network.h"
+
+namespace qrush::cuda {
+
+/// Clips a network's gradients and steps its weights.
+class GpuOptimizer {
+ public:
+  GpuOptimizer(GpuNetwork& network, const OptimizerSettings& settings);
+
+  /// Laid out like the network's `learned`. A backward pass fills the first plane.
+  float* gradients() const { return gradients_.data(); }
+
+  /// Counts a step and sends its size ahead.
+  void prepare_step(double learning_rate);
+
+  /// Only queues work, so it can be recorded.
+  void step() const;
+
+  void persist(Archive& archive);
+
+ private:
+  template <class Step>
+  void optimize() const;
+  template <class Step>
+  void wake_sleeping_weights(const Weights& idle_steps, size_t plane);
+
+  GpuNetwork& network_;
+  OptimizerSettings settings_;
+  int64_t step_ = 0;
+  Array<float> gradients_;
+  Array<float> means_;
+  Array<float> squares_;
+  Array<std::byte> steps_;
+
+  /// Each parameter's tensor; the first is the first layer's weight.
+  Array<uint8_t> tensors_;
+  Array<Segment> segments_;
+  Array<float> segment_squares_;
+  Array<float> clip_factors_;
+};
+
+}  // namespace qrush::cuda
