@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -126,6 +126,15 @@ def textbook() -> Iterator[Row]:
     yield Row("trained", ours["ms"], torch_update_ms(32))
 
 
+def a3c() -> Iterator[Row]:
+    """One step of a whole `a3c` process, against Stable-Baselines3's A2C at its best layout"""
+    steps = 48_000
+    for game in ("breakout", "pong", "seaquest"):
+        ours = command_ms(game, "--preset", "a3c", "--steps", steps) / steps
+        theirs = (peer("sb3_a2c_step", game=game, count=4_800, processes=p) for p in (False, True))
+        yield Row(game, ours, min(theirs))
+
+
 def emulator() -> Iterator[Row]:
     """Four frames and the preprocessing, against stock ALE's four frames alone"""
     names = ("breakout", *TUNED_GAMES, *UNSEEN_GAMES)
@@ -196,8 +205,15 @@ def threads() -> Iterator[Row]:
     )
 
 
+def print_table(suite: Callable[[], Iterator[Row]]) -> None:
+    print(f"\n{suite.__doc__}\n\n| {suite.__name__} | qrush | peer | ratio |\n|---|--:|--:|--:|")
+    for work, ours, peers, unit in suite():
+        ratio = f"{peers / ours:.3g}x"
+        print(f"| {work} | {ours:.4g} {unit} | {peers:.4g} {unit} | {ratio} |", flush=True)
+
+
 def main() -> None:
-    suites = (breakout, games, update, textbook, emulator, mlp, latency, replay, threads)
+    suites = (breakout, games, update, textbook, a3c, emulator, mlp, latency, replay, threads)
     by_name = {suite.__name__: suite for suite in suites}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(by_name)}; default: all")
@@ -205,10 +221,7 @@ def main() -> None:
     if unknown := set(names) - set(by_name):
         parser.error(f"no suite is called {', '.join(sorted(unknown))}")
     for name in names:
-        print(f"\n{by_name[name].__doc__}\n\n| {name} | qrush | peer | ratio |\n|---|--:|--:|--:|")
-        for work, ours, peers, unit in by_name[name]():
-            ratio = f"{peers / ours:.3g}x"
-            print(f"| {work} | {ours:.4g} {unit} | {peers:.4g} {unit} | {ratio} |", flush=True)
+        print_table(by_name[name])
 
 
 if __name__ == "__main__":

@@ -4,21 +4,20 @@ Each runs in a process of its own, at the best settings that we know for a CPU: 
 convolutions, fused Adam and flushed denormals.
 """
 
-import copy
 import json
 import random
 import sys
 import time
-from collections.abc import Callable
 
 import ale_py
 import gymnasium
 import torch
-from safetensors.torch import load_file
-from stable_baselines3 import DQN
+from stable_baselines3 import A2C, DQN
 from stable_baselines3.common.env_util import make_atari_env
-from stable_baselines3.common.vec_env import VecFrameStack
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
 from torch import nn
+from torch_dqn import atari_network, load_weights, make_update, mean_ms, random_images
 
 FUSED_ADAM = {"optimizer_kwargs": {"fused": True}}
 # RL Baselines3 Zoo's settings, as the `zoo` presets have them.
@@ -48,59 +47,8 @@ ZOO = {
 }
 
 
-def mean_ms(work: Callable[[], object], count: int) -> float:
-    for _ in range(max(count // 5, 2)):
-        work()
-    start = time.perf_counter()
-    for _ in range(count):
-        work()
-    return 1e3 * (time.perf_counter() - start) / count
-
-
-def load_weights(network: nn.Module, model: str | None) -> None:
-    if model is None:
-        return
-    tensors = load_file(model)
-    layers = ("conv1", "conv2", "conv3", "fc1", "head")
-    ordered = [tensors[f"{layer}.{part}"] for layer in layers for part in ("weight", "bias")]
-    with torch.no_grad():
-        for parameter, tensor in zip(network.parameters(), ordered, strict=True):
-            parameter.copy_(tensor)
-
-
-def atari_network(model: str | None) -> nn.Module:
-    convolutions = [nn.Conv2d(4, 32, 8, 4), nn.Conv2d(32, 64, 4, 2), nn.Conv2d(64, 64, 3)]
-    body = [part for layer in convolutions for part in (layer, nn.ReLU(inplace=True))]
-    head = [nn.Flatten(), nn.Linear(3136, 512), nn.ReLU(inplace=True), nn.Linear(512, 4)]
-    network = nn.Sequential(*body, *head)
-    load_weights(network, model)
-    return network.to(memory_format=torch.channels_last)
-
-
-def random_images(count: int) -> torch.Tensor:
-    """Dense kernels take the same time whatever the pixels are."""
-    images = torch.randint(0, 256, (count, 4, 84, 84), dtype=torch.uint8)
-    return images.contiguous(memory_format=torch.channels_last)
-
-
-def torch_update(batch: int, count: int, model: str | None = None) -> float:
-    """One bare update, on a batch that is already in place."""
-    online = atari_network(model)
-    target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), lr=1e-4, fused=True)
-    states, next_states = random_images(batch), random_images(batch)
-    actions, rewards = torch.randint(0, 4, (batch, 1)), torch.rand(batch)
-
-    def update() -> None:
-        with torch.no_grad():
-            wanted = rewards + 0.99 * target(next_states.float().div_(255)).amax(1)
-        q = online(states.float().div_(255)).gather(1, actions).squeeze(1)
-        optimizer.zero_grad()
-        nn.functional.huber_loss(q, wanted).backward()
-        nn.utils.clip_grad_norm_(online.parameters(), 10, foreach=True)
-        optimizer.step()
-
-    return mean_ms(update, count)
+def torch_update(batch: int, count: int) -> float:
+    return mean_ms(make_update(batch), count)
 
 
 def torch_inference(count: int, model: str | None = None) -> float:
@@ -109,15 +57,24 @@ def torch_inference(count: int, model: str | None = None) -> float:
         return mean_ms(lambda: network(image.float().div_(255)), count)
 
 
+def atari_id(game: str) -> str:
+    return game.title().replace("_", "") + "NoFrameskip-v4"
+
+
+def learning_ms(agent: A2C | DQN, steps: int) -> float:
+    start = time.perf_counter()
+    agent.learn(steps, reset_num_timesteps=False)
+    return 1e3 * (time.perf_counter() - start) / max(steps, 1)
+
+
 def sb3_atari_step(
     game: str, epsilon: float, count: int, model: str | None = None, tuned: bool = True
 ) -> float:
     """One training step with the Zoo's settings, once learning has started."""
     gymnasium.register_envs(ale_py)
-    name = game.title().replace("_", "") + "NoFrameskip-v4"
     agent = DQN(
         "CnnPolicy",
-        VecFrameStack(make_atari_env(name, seed=0), 4),
+        VecFrameStack(make_atari_env(atari_id(game), seed=0), 4),
         learning_rate=1e-4,
         buffer_size=100_000,
         learning_starts=200,
@@ -132,9 +89,47 @@ def sb3_atari_step(
         if tuned:
             network.to(memory_format=torch.channels_last)
     agent.learn(240 if count > 0 else 1)
-    start = time.perf_counter()
-    agent.learn(count, reset_num_timesteps=False)
-    return 1e3 * (time.perf_counter() - start) / max(count, 1)
+    return learning_ms(agent, count)
+
+
+class TwoConvolutions(BaseFeaturesExtractor):
+    """The body of the `a3c` preset's network."""
+
+    def __init__(self, space: gymnasium.Space) -> None:
+        super().__init__(space, 512)
+        convolutions = [
+            nn.Conv2d(4, 32, 8, 4),
+            nn.ReLU(True),
+            nn.Conv2d(32, 64, 4, 2),
+            nn.ReLU(True),
+        ]
+        self.body = nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(5184, 512), nn.ReLU(True))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.body(images)
+
+
+def sb3_a2c_step(game: str, count: int, processes: bool) -> float:
+    """One training step with rollouts of 20 in 16 environments, in a process each or in one."""
+    gymnasium.register_envs(ale_py)
+    kind = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    envs = make_atari_env(
+        atari_id(game), 16, 0, **(kind if processes else {"vec_env_cls": DummyVecEnv})
+    )
+    policy = {"features_extractor_class": TwoConvolutions, "net_arch": [], **FUSED_ADAM}
+    agent = A2C(
+        "CnnPolicy",
+        VecFrameStack(envs, 4),
+        learning_rate=1e-4,
+        n_steps=20,
+        ent_coef=0.01,
+        vf_coef=0.25,
+        use_rms_prop=False,
+        policy_kwargs=policy,
+    )
+    agent.policy.to(memory_format=torch.channels_last)
+    agent.learn(640)
+    return learning_ms(agent, count)
 
 
 def sb3_whole_run(env: str, hidden: list[int], steps: int) -> float:
