@@ -14,29 +14,35 @@ constexpr double kMaxRelativeDifference = 0.02;
 
 Config single_update_config(Config config, uint64_t seed) {
   config.seed = seed;
-  config.replay_capacity = config.train_every = config.batch_size;
-  config.learning_starts = 0;
+  config.replay_capacity = config.learning_starts = config.train_every = config.batch_size;
   config.updates_per_train = config.fit_epochs = 1;
   config.target_tau = 1;
-  if (config.algorithm != Algorithm::kA3c) config.epsilon_start = config.epsilon_end = 1;
+  config.epsilon_start = config.epsilon_end = 0;
   // A large step that follows the gradient's size, and not just its sign.
   config.learning_rate = config.adam_epsilon = config.rmsprop_epsilon = 1;
   config.learning_rate_end.reset();
   return config;
 }
 
-Weights change_in_one_update(const Device& device, const Config& config, const EnvSpec& spec,
-                             ThreadPool& pool) {
+// The change to each tensor, and the values that the agent acted on.
+Weights effects_of_one_update(const Device& device, const Config& config, const EnvSpec& spec,
+                              ThreadPool& pool) {
   const auto factory = [&](uint64_t seed) { return std::make_unique<NoiseEnv>(spec, seed); };
   const auto envs = make_env_group(factory, 1, config.seed, pool);
   const auto agent = make_agent(config, *envs, pool, device);
   const Weights before = agent->weights();
-  while (agent->updates() == 0) agent->advance(INT64_MAX);
+  Tensor acting{"the value of the best action", {}, {}};
+  while (agent->updates() == 0) {
+    for (const GameRecord& game : agent->advance(INT64_MAX))
+      acting.values.push_back(game.mean_max_q);
+  }
   Weights change = agent->weights();
   for (size_t i = 0; i < change.size(); ++i) {
     std::ranges::transform(change[i].values, before[i].values, change[i].values.begin(),
                            std::minus());
+    change[i].name.insert(0, "the change to ");
   }
+  change.push_back(acting);
   return change;
 }
 
@@ -51,7 +57,7 @@ std::string first_difference(const Weights& found, const Weights& expected) {
       size += std::pow(wanted[i], 2);
     }
     if (std::sqrt(error) <= kMaxRelativeDifference * std::sqrt(size)) continue;
-    return fmt::format("the change to {} differs by {:.1f}%", expected[tensor].name,
+    return fmt::format("{} differs by {:.1f}%", expected[tensor].name,
                        100 * std::sqrt(error / size));
   }
   return "";
@@ -65,8 +71,8 @@ void require_agreement(const Device& device, const Config& config, const EnvSpec
   std::string difference;
   for (const uint64_t seed : {1, 2}) {
     const Config trial = single_update_config(config, seed);
-    difference = first_difference(change_in_one_update(device, trial, spec, pool),
-                                  change_in_one_update(cpu_device(pool), trial, spec, pool));
+    difference = first_difference(effects_of_one_update(device, trial, spec, pool),
+                                  effects_of_one_update(cpu_device(pool), trial, spec, pool));
     if (difference.empty()) return;
   }
   throw Error(fmt::format(

@@ -24,7 +24,6 @@ std::span<const GameRecord> Dqn::advance(int64_t step_limit) {
     play(step_limit);  // A later call finishes the round, as if nothing had come between.
   } else {
     run_round(end);
-    finish_updates();
     round_start_ = end;
   }
   return rollout_.log().ended();
@@ -59,6 +58,7 @@ void Dqn::run_round(int64_t end) {
 }
 
 void Dqn::play(int64_t until_step) {
+  finish_updates();
   while (steps() < until_step) {
     if (rollout_.needs_actions()) choose_actions();
     rollout_.step(until_step);

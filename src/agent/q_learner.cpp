@@ -73,6 +73,7 @@ void QLearner::finish_updates() {
 }
 
 void QLearner::persist(Archive& archive) {
+  finish_updates();
   archive(round_start_, updates_, target_copies_, exploration_, sampler_, rollout_, online_,
           target_, trainer_, replay_);
   Archive::require(is_sound_count(round_start_) && is_sound_count(updates_) &&

@@ -45,7 +45,8 @@ class QLearner : public Agent {
   /// Hands an update on `batch_` to a device that has a queue. `meanwhile` may be empty.
   void queue_update(const std::function<void()>& meanwhile);
 
-  /// Waits for any that are queued, and records them.
+  /// Records the queued updates that the next action depends on. Only play shows their losses in
+  /// the log, so it makes no difference how long before play this comes.
   void finish_updates();
 
   /// Runs two things that do not depend on each other, at the same time if that pays.

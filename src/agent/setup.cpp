@@ -15,6 +15,7 @@ void refuse_for_a3c(const Config& config) {
       {"noisy", config.noisy},
       {"double_q", config.double_q},
       {"prioritized", config.prioritized},
+      {"mask_margin", config.mask_margin.has_value()},
       {"epsilon_start", config.epsilon_start > 0},
       {"epsilon_end", config.epsilon_end > 0}};
   for (const auto& [key, is_on] : settings) {

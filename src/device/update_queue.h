@@ -42,7 +42,8 @@ class UpdateQueue {
   /// Whether `finish` has to come before another `push`.
   virtual bool full() const = 0;
 
-  /// Waits for the updates that were pushed, and reports each in turn.
+  /// Waits for the updates that were pushed, and reports each in turn. Within `meanwhile` it leaves
+  /// out the one that is running, and so waits no longer than a pass would.
   virtual void finish(const Report& report) = 0;
 
   /// For when the replay has been restored, so that the same ids name other frames.

@@ -189,24 +189,29 @@ TEST(DeviceCheck, StopsAGpuThatDropsATerm) {
               ::testing::ThrowsMessage<Error>(::testing::HasSubstr("fc1.weight differs")));
 }
 
-TEST(UpdateQueue, LaunchesOneGraphAnUpdateAndSendsEachFrameOnce) {
-  Config config = small_agent();
-  config.train_every = 10;
-  config.updates_per_train = 20;
-  config.target_update_every = 0;
-  ThreadPool pool(1);
-  const auto gpu = std::make_shared<SimulatedGpu>();
-  const Learner learner(cuda::device_on(gpu), config, kNoiseImages, pool);
-  testing::run(*learner.agent, 60);
+TEST(UpdateQueue, TakesOneGraphAnUpdateWithoutWaitingForIt) {
+  for (const int updates_per_round : {1, 20}) {
+    Config config = small_agent();
+    config.batch_size = 64;
+    config.epsilon_start = config.epsilon_end = 0;
+    config.updates_per_train = updates_per_round;
+    config.target_update_every = 0;
+    ThreadPool pool(1);
+    const auto gpu = std::make_shared<SimulatedGpu>();
+    const Learner learner(cuda::device_on(gpu), config, kNoiseImages, pool);
+    testing::run(*learner.agent, 36);
 
-  gpu->waits = gpu->graph_launches = 0;
-  gpu->copied_bytes = 0;
-  testing::run(*learner.agent, 70);
-  const int64_t acting_passes = gpu->graph_launches - config.updates_per_train;
-  EXPECT_LE(acting_passes, config.train_every / config.num_envs);
-  EXPECT_EQ(gpu->waits, acting_passes + 1);
-  const size_t drawn_frames = config.updates_per_train * config.batch_size * kNoiseImages.history;
-  EXPECT_LT(gpu->copied_bytes, drawn_frames * kNoiseImages.frame_bytes() / 5);
+    gpu->waits = {};
+    gpu->graph_launches = 0;
+    gpu->copied_bytes = 0;
+    constexpr int kRounds = 2;
+    const int64_t steps = kRounds * config.train_every;
+    testing::run(*learner.agent, 36 + steps);
+    EXPECT_EQ(gpu->graph_launches, kRounds * updates_per_round + steps / config.num_envs);
+    EXPECT_EQ(gpu->waits[static_cast<size_t>(cuda::Lane::kMain)], 0);
+    const size_t drawn_frames = 2 * kRounds * updates_per_round * config.batch_size;
+    EXPECT_LT(gpu->copied_bytes, drawn_frames * kNoiseImages.frame_bytes() / 4);
+  }
 }
 
 }  // namespace

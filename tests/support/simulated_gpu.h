@@ -73,7 +73,7 @@ class SimulatedGpu : public cuda::Gpu {
 
   void wait(Lane lane) override {
     require(!recording_, "waiting while recording");
-    ++waits;
+    ++waits[index(lane)];
     drain(index(lane));
   }
 
@@ -88,7 +88,7 @@ class SimulatedGpu : public cuda::Gpu {
     };
   }
 
-  int64_t waits = 0;
+  std::array<int64_t, cuda::kLanes> waits{};
   int64_t graph_launches = 0;
   uint64_t copied_bytes = 0;
 

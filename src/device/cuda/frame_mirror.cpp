@@ -1,7 +1,8 @@
 #include "device/cuda/frame_mirror.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <bit>
 
 #include "base/arithmetic.h"
 
@@ -12,7 +13,14 @@ bool FrameMirror::catch_up(const FrameLog& log) {
   const bool grows = needed_bytes > ring_.size();
   if (grows) {
     ring_ = {};  // So that the old and the new need not fit at once.
-    ring_ = {context_.gpu(), std::bit_ceil(needed_bytes)};
+    try {
+      ring_ = {context_.gpu(), round_up(needed_bytes + needed_bytes / 4, log.chunk_bytes)};
+    } catch (const Error& error) {
+      throw Error(
+          fmt::format("{}. The replay's frames have outgrown it: resume with device cpu, or start "
+                      "again with a smaller replay_capacity",
+                      error.what()));
+    }
     forget();
   }
   for (sent_end_ = std::max(sent_end_, log.begin); sent_end_ < log.end;) {

@@ -5,8 +5,8 @@
 
 namespace qrush::cuda {
 
-/// The device's copy of a replay's frames, as compact as the replay's own. It is a ring whose size
-/// is a power of two, so a frame's id gives its address, and each frame is sent once.
+/// The device's copy of a replay's frames, as compact as the replay's own. It is a ring of whole
+/// chunks, so a frame's id gives its address, and each frame is sent once.
 class FrameMirror {
  public:
   explicit FrameMirror(Context& context) : context_(context) {}

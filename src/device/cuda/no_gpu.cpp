@@ -8,7 +8,7 @@ namespace qrush::cuda {
 std::shared_ptr<Gpu> open_gpu() {
   throw UsageError(
       "device cuda cannot be used: this qrush was built without CUDA; put the nvcc of CUDA 12 or "
-      "later on PATH, and build it afresh");
+      "later on PATH, and build it afresh with QRUSH_CUDA=ON");
 }
 
 }  // namespace qrush::cuda

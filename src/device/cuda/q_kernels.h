@@ -41,7 +41,7 @@ struct RebuildFrames {
   }
 
   QRUSH_HOST_DEVICE const FrameHeader* header(FrameId id) const {
-    return reinterpret_cast<const FrameHeader*>(ring + (id & (ring_bytes - 1)));
+    return reinterpret_cast<const FrameHeader*>(ring + id % ring_bytes);
   }
 
   QRUSH_HOST_DEVICE static int count_bits(uint64_t bits) {

@@ -1,11 +1,17 @@
 #include "device/cuda/sweep.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace qrush::cuda {
 namespace {
 
-int positions(const Shape& map, int batch) { return batch * map.height * map.width; }
+int positions(const Shape& map, int batch) {
+  const int64_t count = int64_t{batch} * map.height * map.width;
+  if (count > INT_MAX)
+    throw UsageError("a batch of such large images is beyond cuBLAS; reduce batch_size");
+  return static_cast<int>(count);
+}
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 
 #include "device/cuda/update_queue.h"
 
+#include <array>
 #include <map>
 
 #include "base/arithmetic.h"
@@ -32,32 +33,37 @@ class GpuUpdateQueue final : public UpdateQueue {
     const auto start = [&] {
       graph();
       gpu_.copy(Lane::kMain, losses_.data(), batch.size() * sizeof(PredictionLoss),
-                host_losses_.data() + pending_sizes_.size() * max_batch_);
-      pending_sizes_.push_back(batch.size());
+                host_losses(pushed_));
+      batch_sizes_[pushed_++ % kMaxPendingUpdates] = batch.size();
     };
     meanwhile ? online_.pass_beside(start, meanwhile) : start();
   }
 
-  bool full() const override { return pending_sizes_.size() == kMaxPendingUpdates; }
+  bool full() const override { return pushed_ - reported_ == kMaxPendingUpdates; }
 
+  // The acting lane has followed the main one up to the update that runs beside it.
   void finish(const Report& report) override {
-    if (pending_sizes_.empty()) return;
-    gpu_.wait(Lane::kMain);
-    for (const PredictionLoss* first = host_losses_.data(); const size_t size : pending_sizes_) {
+    const size_t end = pushed_ - (online_.pass_lane() == Lane::kActing ? 1 : 0);
+    if (reported_ < end) gpu_.wait(online_.pass_lane());
+    for (; reported_ < end; ++reported_) {
+      const std::span losses(host_losses(reported_), batch_sizes_[reported_ % kMaxPendingUpdates]);
       float mean = 0;
       errors_.clear();
-      for (const PredictionLoss& loss : std::span(std::exchange(first, first + max_batch_), size)) {
+      for (const PredictionLoss& loss : losses) {
         mean += loss.weighted;
         errors_.push_back(loss.error);
       }
       report(mean, errors_);
     }
-    pending_sizes_.clear();
   }
 
   void forget_frames() override { mirror_.forget(); }
 
  private:
+  PredictionLoss* host_losses(size_t update) const {
+    return host_losses_.data() + update % kMaxPendingUpdates * max_batch_;
+  }
+
   void send(const Batch& batch) {
     host_samples_.clear();
     for (int i = 0; const Batch::Sample& sample : batch.samples) {
@@ -138,7 +144,9 @@ class GpuUpdateQueue final : public UpdateQueue {
   /// By the size of the batch; the last of a fit may be smaller.
   std::map<int, Gpu::Graph> graphs_;
 
-  std::vector<size_t> pending_sizes_;
+  size_t pushed_ = 0;
+  size_t reported_ = 0;
+  std::array<size_t, kMaxPendingUpdates> batch_sizes_{};
   std::vector<Sample> host_samples_;
   std::vector<float> errors_;
 };
