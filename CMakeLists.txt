@@ -21,6 +21,7 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(Targets)
+include(Embed)
 include(FetchSourceDistribution)
 
 qrush_find_dependencies()

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "env/classic.h"
+#include "env/scenes.h"
 #include "env/timed_env.h"
 
 namespace qrush {
@@ -88,6 +89,9 @@ class Acrobot final : public TimedEnv {
                                  std::sin(elbow), shoulder_spin, elbow_spin},
                       values.begin());
   }
+
+  Picture draw() override { return acrobot_scene(state_[0], state_[1]); }
+  double steps_per_second() const override { return 15; }
 
   void persist_state(Archive& archive) override {
     archive(state_);

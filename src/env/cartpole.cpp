@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "env/classic.h"
+#include "env/scenes.h"
 #include "env/timed_env.h"
 
 namespace qrush {
@@ -57,6 +58,9 @@ class CartPole final : public TimedEnv {
   void observe(std::span<float> values) const override {
     std::ranges::copy(state_, values.begin());
   }
+
+  Picture draw() override { return cartpole_scene(state_[0], state_[2], kMaxPosition); }
+  double steps_per_second() const override { return 1 / kStepSeconds; }
 
   void persist_state(Archive& archive) override {
     constexpr double kUnreachable = 100;

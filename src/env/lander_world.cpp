@@ -5,6 +5,8 @@
 namespace qrush {
 namespace {
 
+constexpr double kLegHalfLengthPixels = 8;
+
 b2Vec2 from_pixels(double x, double y) {
   return LanderWorld::vector(x / LanderWorld::kPixelsPerMetre, y / LanderWorld::kPixelsPerMetre);
 }
@@ -29,18 +31,32 @@ void LanderWorld::step() {
   world_.Step(static_cast<float>(1 / kStepsPerSecond), kVelocityIterations, kPositionIterations);
 }
 
+LanderView LanderWorld::view() const {
+  const auto point = [](b2Vec2 place) { return Point{place.x, place.y}; };
+  LanderView view{
+      .world_width = kWidth, .centre = point(hull_->GetPosition()), .tilt = hull_->GetAngle()};
+  for (const b2Vec2 corner : ground_corners_) view.ground.push_back(point(corner));
+  const auto& shape = static_cast<const b2PolygonShape&>(*hull_->GetFixtureList()->GetShape());
+  for (int i = 0; i < shape.GetVertexCount(); ++i) {
+    view.hull.push_back(point(hull_->GetWorldPoint(shape.GetVertex(i))));
+  }
+  for (size_t leg = 0; leg < legs_.size(); ++leg) {
+    view.feet[leg] = point(legs_[leg]->GetWorldPoint(from_pixels(0, -kLegHalfLengthPixels)));
+  }
+  return view;
+}
+
 void LanderWorld::add_ground(Random& random) {
   // Heights are drawn on a ring, one more than there are corners, and smoothed over three
   // neighbours. Five equal ones in the middle leave a level pad of two segments.
-  constexpr int kSegments = 10;
   constexpr int kRing = kSegments + 2;
   std::array<double, kRing> heights{};
   for (double& height : heights) height = random.uniform(0, kHeight / 2);
   std::fill_n(&heights[kSegments / 2 - 2], 5, kPadHeight);
-  const auto corner = [&](int i) {
+  for (int i = 0; i <= kSegments; ++i) {
     const double sum = heights[(i + kRing - 1) % kRing] + heights[i] + heights[i + 1];
-    return vector(kWidth / kSegments * i, 0.33 * sum);
-  };
+    ground_corners_[i] = vector(kWidth / kSegments * i, 0.33 * sum);
+  }
 
   const b2BodyDef fixed;
   b2Body* ground = world_.CreateBody(&fixed);
@@ -51,7 +67,7 @@ void LanderWorld::add_ground(Random& random) {
   ground->CreateFixture(&surface);
   surface.friction = 0.1F;
   for (int i = 0; i < kSegments; ++i) {
-    edge.Set(corner(i), corner(i + 1));
+    edge.Set(ground_corners_[i], ground_corners_[i + 1]);
     ground->CreateFixture(&surface);
   }
 }
@@ -82,7 +98,7 @@ b2Body* LanderWorld::add_hull() {
 
 b2Body* LanderWorld::add_leg(int side) {
   const double to_hull = side * 20 / kPixelsPerMetre;
-  const b2Vec2 half_size = from_pixels(2, 8);
+  const b2Vec2 half_size = from_pixels(2, kLegHalfLengthPixels);
   b2PolygonShape shape;
   shape.SetAsBox(half_size.x, half_size.y);
   b2Body* leg = add_part(vector(kWidth / 2 - to_hull, kHeight), side * 0.05, shape, /*density=*/1,

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/random.h"
+#include "env/scenes.h"
 
 namespace qrush {
 
@@ -40,7 +41,11 @@ class LanderWorld final : private b2ContactListener {
   /// Leg 0 is the one on the right of the screen.
   bool leg_on_ground(int leg) const { return leg_on_ground_[leg]; }
 
+  LanderView view() const;
+
  private:
+  static constexpr int kSegments = 10;
+
   void add_ground(Random& random);
   b2Body* add_part(b2Vec2 position, double angle, const b2Shape& shape, float density,
                    float friction);
@@ -52,6 +57,7 @@ class LanderWorld final : private b2ContactListener {
   void note_contact(const b2Contact& contact, bool touching);
 
   b2World world_;
+  std::array<b2Vec2, kSegments + 1> ground_corners_{};
   b2Body* hull_ = nullptr;
   std::array<b2Body*, 2> legs_{};
   bool hull_touched_ground_ = false;

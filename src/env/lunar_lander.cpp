@@ -7,6 +7,7 @@
 
 #include "env/classic.h"
 #include "env/lander_world.h"
+#include "env/scenes.h"
 #include "env/timed_env.h"
 
 namespace qrush {
@@ -57,6 +58,14 @@ class LunarLander final : public TimedEnv {
   void observe(std::span<float> values) const override {
     std::ranges::copy(readings(), values.begin());
   }
+
+  Picture draw() override {
+    constexpr std::array<Point, 4> kExhaust = {{{0, 0}, {1, 0}, {0, -1}, {-1, 0}}};
+    LanderView view = world_->view();
+    view.exhaust = kExhaust[actions_.empty() ? kNoop : actions_.back()];
+    return lander_scene(view);
+  }
+  double steps_per_second() const override { return LanderWorld::kStepsPerSecond; }
 
   // Box2D cannot save its contact lists and solver caches, so the episode is flown again.
   void persist_state(Archive& archive) override {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "env/classic.h"
+#include "env/scenes.h"
 #include "env/timed_env.h"
 
 namespace qrush {
@@ -39,6 +40,8 @@ class MountainCar final : public TimedEnv {
     values[0] = static_cast<float>(position_);
     values[1] = static_cast<float>(velocity_);
   }
+
+  Picture draw() override { return mountain_car_scene(position_, kLeftWall, kRightEnd, kFlag); }
 
   void persist_state(Archive& archive) override {
     archive(position_, velocity_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "env/scenes.h"
 #include "env/timed_env.h"
 
 namespace qrush {
@@ -59,6 +60,13 @@ class Rover final : public TimedEnv {
     std::ranges::fill(values, 0.0F);
     values[cell_] = 1;
   }
+
+  Picture draw() override {
+    std::vector<double> rewards(chain_.cells);
+    for (int cell = 0; cell < chain_.cells; ++cell) rewards[cell] = chain_.reward(cell);
+    return rover_scene(cell_, rewards);
+  }
+  double steps_per_second() const override { return 1; }
 
   void persist_state(Archive& archive) override {
     archive(cell_);

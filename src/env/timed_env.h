@@ -5,12 +5,13 @@
 
 #include "base/random.h"
 #include "qrush/env.h"
+#include "qrush/picture.h"
 
 namespace qrush {
 
 /// What the state-vector environments share: a random stream, a time limit and their saving.
-/// A subclass supplies the rules.
-class TimedEnv : public Env {
+/// A subclass supplies the rules and the picture.
+class TimedEnv : public Env, public Drawable {
  public:
   EnvSpec spec() const final { return spec_; }
   void reset(Frame frame) final;

@@ -48,6 +48,7 @@ struct ScriptedGame final : Emulator {
     std::iota(result.begin(), result.end(), 0);
     return result;
   }
+  uint32_t colour(uint8_t index) const override { return index * 0x010101; }
   void start_game() override {
     presses.clear();
     ++games;

@@ -13,6 +13,7 @@
 #include "base/random.h"
 #include "env/env_group.h"
 #include "env/registry.h"
+#include "qrush/picture.h"
 
 namespace qrush {
 
@@ -50,6 +51,8 @@ class RandomPlayer {
     persist(reader);
     EXPECT_EQ(reader.remaining_bytes(), 0U);
   }
+
+  Picture draw() { return dynamic_cast<Drawable&>(*env_).draw(); }
 
   const Env& env() const { return *env_; }
   int games() const { return games_; }
@@ -123,6 +126,9 @@ void expect_conformance(const Config& config, int steps, bool seed_must_show) {
   RandomPlayer twin(config, 0, /*stale=*/0xFF);
   auto twin_trajectory = std::async(std::launch::async, [&] { return twin.play(steps); });
   auto trajectory = first.play(steps / 2);
+  const Picture picture = first.draw();  // The twin is never drawn.
+  EXPECT_GT(picture.width * picture.height, 0);
+  EXPECT_EQ(std::ssize(picture.rgb), picture.width * picture.height * 3);
   const bool persistent = first.env().persistent();
   const auto saved = persistent ? first.save() : std::vector<std::byte>();
   const auto ending = first.play(steps / 2);

@@ -85,6 +85,10 @@ class AleEmulator final : public Emulator {
     return result;
   }
 
+  uint32_t colour(uint8_t index) const override {
+    return ale_.theOSystem->colourPalette().getRGB(index);
+  }
+
   void start_game() override { ale_.reset_game(); }
   int run_frame(int joystick) override { return ale_.act(static_cast<ale::Action>(joystick)); }
   bool game_over() const override { return ale_.game_over(false); }

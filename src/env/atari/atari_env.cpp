@@ -8,11 +8,13 @@
 #include "base/random.h"
 #include "base/suggest.h"
 #include "env/atari/frame_shrinker.h"
+#include "qrush/picture.h"
 
 namespace qrush::atari {
 namespace {
 
 constexpr int kMaxOpeningAttempts = 100;
+constexpr double kFramesPerSecond = 60;
 
 bool contains(const std::vector<int>& joysticks, int joystick) {
   return std::find(joysticks.begin(), joysticks.end(), joystick) != joysticks.end();
@@ -53,7 +55,7 @@ FrameShrinker cropping_shrinker(const Emulator& emulator, const Config& config) 
   return {emulator.greys(), config.crop_top, height - config.crop_top - config.crop_bottom};
 }
 
-class AtariEnv final : public Env {
+class AtariEnv final : public Env, public Drawable {
  public:
   AtariEnv(std::unique_ptr<Emulator> emulator, const Config& config, uint64_t seed)
       : emulator_(std::move(emulator)),
@@ -126,12 +128,34 @@ class AtariEnv final : public Env {
     Archive::require(frames_ >= 0, "frame count");
   }
 
+  // Many games draw an object on every other frame only, so two frames make one picture.
+  qrush::Picture draw() override {
+    watched_ = true;
+    const Greys greys = emulator_->greys();
+    const std::span<const uint8_t> screen = emulator_->screen();
+    const std::span<const uint8_t> earlier = earlier_screen_.empty() ? screen : earlier_screen_;
+    qrush::Picture picture{kScreenWidth, emulator_->screen_height()};
+    picture.rgb.reserve(screen.size() * 3);
+    for (size_t i = 0; i < screen.size(); ++i) {
+      const uint32_t colour =
+          emulator_->colour(greys[earlier[i]] > greys[screen[i]] ? earlier[i] : screen[i]);
+      for (const int shift : {16, 8, 0}) picture.rgb.push_back(colour >> shift & 0xFF);
+    }
+    return picture;
+  }
+
+  double steps_per_second() const override {
+    const int most_frames = std::max(config_.frame_skip, config_.frame_skip_max);
+    return kFramesPerSecond / ((config_.frame_skip + most_frames) / 2.0);
+  }
+
  private:
   bool out_of_time() const { return frames_ >= config_.max_episode_frames; }
 
   void open_game() {
     for (int attempt = 0; attempt < kMaxOpeningAttempts; ++attempt) {
       emulator_->start_game();
+      earlier_screen_.clear();
       frames_ = 0;
       held_joystick_ = kNoop;
       must_fire_ = false;
@@ -189,6 +213,7 @@ class AtariEnv final : public Env {
 
   int run_frame(int joystick) {
     if (!random_.chance(config_.sticky_actions)) held_joystick_ = joystick;
+    if (watched_) earlier_screen_.assign(emulator_->screen().begin(), emulator_->screen().end());
     ++frames_;
     return emulator_->run_frame(held_joystick_);
   }
@@ -223,6 +248,10 @@ class AtariEnv final : public Env {
   bool between_lives_ = false;
   bool must_fire_ = false;
   std::array<uint8_t, kFrameSide * kFrameSide> pixels_{};
+
+  // These serve only `draw`.
+  bool watched_ = false;
+  std::vector<uint8_t> earlier_screen_;
 };
 
 }  // namespace

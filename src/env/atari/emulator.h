@@ -34,6 +34,8 @@ class Emulator {
   virtual std::vector<int> minimal_actions() const = 0;
   virtual int screen_height() const = 0;
   virtual Greys greys() const = 0;
+  /// The colour of a palette index, as 0xRRGGBB.
+  virtual uint32_t colour(uint8_t index) const = 0;
 
   virtual void start_game() = 0;
 
