@@ -14,7 +14,7 @@ function(qrush_test name)
   gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
-foreach(layer base device replay env agent io run)
+foreach(layer base device replay env agent io run play)
   add_subdirectory(${layer})
 endforeach()
 add_subdirectory(fuzz)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "report/episode_log.h"
+
+namespace qrush {
+
+/// The mean of each measure over `games`, leaving out those that lack it. The axes are the last's.
+LogRow mean_of(std::span<const LogRow> games);
+
+/// At most a few hundred rows that stand for `games`: for each stretch of `axis` in which a game
+/// ended, the mean over that stretch, or over the last `window` games if those are more.
+std::vector<LogRow> smoothed_curve(std::span<const LogRow> games, LogColumn axis, int window);
+
+}  // namespace qrush

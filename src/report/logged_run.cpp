@@ -1,0 +1,111 @@
+#include "report/logged_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/thread_pool.h"
+#include "report/curves.h"
+#include "run/env_source.h"
+#include "run/run_directory.h"
+#include "run/settings.h"
+
+namespace qrush {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kScoredGames = 100;
+constexpr size_t kMaxSummaryBytes = 1 << 20;
+
+// `visited` keeps a run that is named twice from counting twice, and links from leading in circles.
+bool find_runs(const fs::path& directory, std::map<fs::path, bool>& visited,
+               std::vector<LoggedRun>& runs) {
+  const auto [entry, is_new] = visited.emplace(fs::canonical(directory), false);
+  bool& found = entry->second;
+  if (!is_new) return found;
+  if (fs::exists(directory / kEpisodesFile)) {
+    runs.push_back({directory});
+    found = true;
+  }
+  std::set<fs::path> children;
+  for (const auto& child :
+       fs::directory_iterator(directory, fs::directory_options::skip_permission_denied)) {
+    std::error_code ignored;
+    const bool hidden = child.path().filename().string().starts_with('.');
+    if (!hidden && child.is_directory(ignored)) children.insert(child.path());
+  }
+  for (const fs::path& child : children) found = find_runs(child, visited, runs) || found;
+  return found;
+}
+
+void note_settings(LoggedRun& run, const std::vector<Assignment>& assignments) {
+  for (const Assignment& assignment : assignments) {
+    const auto* text = std::get_if<std::string>(&assignment.value.held);
+    run.settings[assignment.key] = text != nullptr ? *text : format_setting_value(assignment.value);
+  }
+}
+
+std::vector<LogRow> read_games(LoggedRun& run) {
+  int64_t saved_games = 0;
+  if (const fs::path file = run.directory / kSummaryFile; fs::exists(file)) {
+    try {
+      const auto summary = nlohmann::json::parse(read_file(file, kMaxSummaryBytes));
+      saved_games = summary.value("episodes", saved_games);
+      run.outcome = summary.value("outcome", run.outcome);
+    } catch (const nlohmann::json::exception& error) {
+      throw Error(fmt::format("{}: {}", file.string(), error.what()));
+    }
+  }
+  std::vector<LogRow> games = read_episode_log(run.directory / kEpisodesFile, saved_games);
+  run.games = std::ssize(games);
+  if (run.games > saved_games) run.outcome = "running";
+  return games;
+}
+
+LogRow mean_of_latest(std::span<const LogRow> games) {
+  return mean_of(games.last(std::min(games.size(), kScoredGames)));
+}
+
+}  // namespace
+
+std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int window_games) {
+  std::vector<LoggedRun> runs;
+  std::map<fs::path, bool> visited;
+  for (const fs::path& directory : directories) {
+    std::error_code ignored;
+    if (is_directory(directory, ignored) && find_runs(directory, visited, runs)) continue;
+    throw UsageError(fmt::format("there is no run in {}: a run is a directory with an {}",
+                                 directory.string(), kEpisodesFile));
+  }
+
+  // A run of an earlier release had the defaults of the settings that it lacks.
+  const std::vector<Assignment> defaults = parse_settings(to_toml(Config{}), "");
+  ThreadPool pool(thread_count(0));
+  pool.for_each(static_cast<int>(runs.size()), true, [&](int index) {
+    LoggedRun& run = runs[index];
+    note_settings(run, defaults);
+    note_settings(run, read_settings_file(run.directory / kConfigFile));
+    const std::vector<LogRow> games = read_games(run);
+    if (games.empty()) return;
+    run.latest = mean_of_latest(games);
+    for (const LogColumn axis : {kStep, kSeconds}) {
+      run.curves[axis] = smoothed_curve(games, axis, window_games);
+    }
+  });
+  return runs;
+}
+
+std::optional<double> score_at(const fs::path& directory, int64_t step) {
+  LoggedRun run{directory};
+  const std::vector<LogRow> games = read_games(run);
+  if (games.empty()) return std::nullopt;
+  const auto last = std::find_if(games.begin(), games.end() - 1, [&](const LogRow& game) {
+    return game[kStep] >= static_cast<double>(step);
+  });
+  return mean_of_latest({games.begin(), last + 1})[kScore];
+}
+
+}  // namespace qrush

@@ -1,0 +1,141 @@
+#include "qrush/report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/suggest.h"
+#include "io/file.h"
+#include "qrush/error.h"
+#include "report/logged_run.h"
+#include "report/statistics.h"
+#include "run/schema.h"
+
+namespace qrush {
+
+// The build embeds these: Chart.js, page.html and page.js.
+std::string_view chart_library();
+std::string_view page_markup();
+std::string_view page_script();
+
+namespace {
+
+using Json = nlohmann::json;
+using Runs = std::vector<const LoggedRun*>;
+
+/// Parts `runs` by the settings that `counts`, in order of first appearance.
+std::vector<Runs> parted(const Runs& runs, const std::function<bool(const std::string&)>& counts) {
+  std::map<std::map<std::string, std::string>, size_t> places;
+  std::vector<Runs> parts;
+  for (const LoggedRun* run : runs) {
+    std::map<std::string, std::string> settings = run->settings;
+    std::erase_if(settings, [&](const auto& setting) { return !counts(setting.first); });
+    const auto [place, is_new] = places.emplace(std::move(settings), parts.size());
+    if (is_new) parts.emplace_back();
+    parts[place->second].push_back(run);
+  }
+  return parts;
+}
+
+/// An arm is the seeds of one experiment. Runs that differ only in how long they went on, or on how
+/// many threads, follow one curve; but if they repeat a seed, that difference is the experiment.
+std::vector<Runs> arms_of(const Runs& runs) {
+  std::set<std::string> upkeep;
+  for (const SettingSection& section : schema()) {
+    if (section.use != SettingUse::kManaging) continue;
+    for (const Setting& setting : section.settings) upkeep.insert(setting.key);
+  }
+  const auto is_seed = [](const std::string& key) { return key == "seed"; };
+  const auto is_upkeep = [&](const std::string& key) { return upkeep.contains(key); };
+  std::vector<Runs> arms;
+  for (const Runs& alike :
+       parted(runs, [&](auto& key) { return !is_seed(key) && !is_upkeep(key); })) {
+    const bool repeats_seed = parted(alike, is_seed).size() < alike.size();
+    for (Runs& arm : repeats_seed ? parted(alike, is_upkeep) : std::vector<Runs>{alike}) {
+      arms.push_back(std::move(arm));
+    }
+  }
+  return arms;
+}
+
+/// Five digits are more than a chart shows, and keep the page small. NaN becomes null.
+double brief(double value) {
+  const std::string text = fmt::format("{:.4e}", value);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+Json run_json(const LoggedRun& run) {
+  Json json = {{"directory", run.directory.string()},
+               {"settings", run.settings},
+               {"outcome", run.outcome},
+               {"games", run.games}};
+  for (int column = 0; column < kLogColumnCount; ++column) {
+    const std::string name(kLogColumnNames[column]);
+    json["latest"][name] = run.latest ? (*run.latest)[column] : NAN;
+    for (int axis = 0; axis < kAxisCount; ++axis) {
+      if (column < kAxisCount && column != axis) continue;
+      Json& values = json["curves"][std::string(kLogColumnNames[axis])][name] = Json::array();
+      for (const LogRow& row : run.curves[axis]) {
+        values.push_back(column == kStep ? row[column] : brief(row[column]));
+      }
+    }
+  }
+  return json;
+}
+
+Json arm_json(const Runs& runs) {
+  Json json;
+  std::vector<double> scores;
+  for (const LoggedRun* run : runs) {
+    json["runs"].push_back(run_json(*run));
+    if (run->latest) scores.push_back((*run->latest)[kScore]);
+  }
+  if (!scores.empty()) {
+    const auto [iqm, low, high] = estimate(scores);
+    json["score"] = {{"iqm", iqm}, {"low", low}, {"high", high}, {"runs", scores.size()}};
+  }
+  return json;
+}
+
+/// Without a "<", no text can end the element that holds it or begin another.
+std::string text_for_script(const Json& json) {
+  std::string text;
+  for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+    text += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+int write_report(const std::vector<std::filesystem::path>& directories,
+                 const ReportOptions& options) {
+  if (!lower_case(options.file.extension().string()).starts_with(".htm")) {
+    throw UsageError(
+        fmt::format("a report's name ends in .html, unlike {}", options.file.string()));
+  }
+  if (options.window_games < 1) throw UsageError("the window must be at least 1 game");
+  if (directories.empty()) throw UsageError("name the directories of the runs to report on");
+  const std::vector<LoggedRun> runs = read_runs(directories, options.window_games);
+  Runs all;
+  for (const LoggedRun& run : runs) all.push_back(&run);
+
+  Json data = {{"window", options.window_games}};
+  for (const Runs& of_env : parted(all, [](auto& key) { return key == "env"; })) {
+    Json section = {{"env", of_env.front()->settings.at("env")}};
+    for (const Runs& arm : arms_of(of_env)) section["arms"].push_back(arm_json(arm));
+    data["sections"].push_back(std::move(section));
+  }
+  replace_file(options.file,
+               fmt::format("{}<script id=\"data\" type=\"application/json\">{}</script>\n"
+                           "<script>{}</script>\n<script>{}</script>\n",
+                           page_markup(), text_for_script(data), chart_library(), page_script()));
+  return static_cast<int>(runs.size());
+}
+
+}  // namespace qrush

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+namespace qrush {
+
+/// The interquartile mean of some runs' scores, and its 95% bootstrap interval.
+struct Estimate {
+  double iqm = 0;
+  double low = 0;
+  double high = 0;
+};
+
+/// The mean leaves out the lowest and the highest quarter, rounded down, of `scores`, which must
+/// not be empty. The same scores, in any order, give the same interval.
+Estimate estimate(std::vector<double> scores);
+
+}  // namespace qrush

@@ -1,0 +1,1 @@
+qrush_test(play SOURCES play_test.cpp USES play)
