@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <utility>
 
 #include "base/suggest.h"
 #include "qrush/error.h"
@@ -42,11 +43,13 @@ class Parser {
 
     CLI::App& eval = add_verb("eval", Arguments::Verb::kEval, "Score a model over whole games");
     add_model(eval);
-    add_setting(eval, "--episodes", "N", "eval_episodes", "Games to play (10)");
-    add_setting(eval, "--seed", "N", "seed", "Determines every random number (0)");
-    add_setting(eval, "--epsilon", "X", "eval_epsilon", "Chance of a random action (the model's)");
+    add_game_options(eval, "Games to play (10)");
     add_machine_options(eval);
     eval.add_flag("--json", arguments_.json, "Print one JSON object");
+
+    add_play();
+    add_report();
+    add_sweep();
 
     CLI::App& exporting = add_verb("export", Arguments::Verb::kExport, "Write a model as ONNX");
     add_model(exporting);
@@ -90,6 +93,57 @@ class Parser {
   CLI::App& add_verb(const std::string& name, Arguments::Verb verb, const std::string& help) {
     verbs_.push_back(name);
     return *app_.add_subcommand(name, help)->callback([this, verb] { arguments_.verb = verb; });
+  }
+
+  void add_play() {
+    PlayOptions& options = arguments_.play;
+    CLI::App& play = add_verb("play", Arguments::Verb::kPlay, "Watch a model, live or as a video");
+    add_model(play);
+    add_text(play, "--video", "FILE", arguments_.out, "Write a .gif or .mp4, and open no window");
+    play.add_flag("--show-input", options.show_input, "Also show what the network sees");
+    play.add_option("--speed", options.speed, "Multiplies the natural pace (1)")->type_name("X");
+    add_game_options(play, "Games to play (1)");
+    add_count(play, "--from-step", options.from_step, "Show each game from this step on (0)");
+    add_count(play, "--to-step", options.to_step, "Cut each game off at this step (30k)");
+    add_count(play, "--patience", options.patience_steps,
+              "Cut a game off after this many steps with nothing new; 0 is never (300)");
+  }
+
+  void add_report() {
+    CLI::App& report = add_verb("report", Arguments::Verb::kReport, "Chart runs on one HTML page");
+    report.add_option("DIR", arguments_.report_directories, "Runs, or directories that hold runs")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->required();
+    add_text(report, "--out", "FILE", arguments_.out, "The page to write (report.html)");
+    add_count(report, "--window", arguments_.report.window_games, "Games to average over (100)");
+  }
+
+  void add_sweep() {
+    CLI::App& sweep =
+        add_verb("sweep", Arguments::Verb::kSweep, "Train a grid of runs, or search for settings");
+    sweep.add_option("FILE", arguments_.subject, "The sweep, in TOML")->required();
+    add_text(sweep, "--ray", "ADDRESS", arguments_.ray_address, "Train on this Ray cluster");
+    add_text(sweep, "--out", "DIR", arguments_.out,
+             "The sweep's directory (runs/ and FILE's stem)");
+    add_count(sweep, "--jobs", arguments_.jobs, "Runs at once (enough to fill the cores)");
+  }
+
+  template <class Integer>
+  static void add_count(CLI::App& verb, const char* flag, Integer& value, const char* help) {
+    const auto keep = [flag, &value](const std::string& text) {
+      const std::optional<int64_t> count = as_count({text});
+      if (!count || *count < 0 || !std::in_range<Integer>(*count)) {
+        throw UsageError(fmt::format("{} must be a count, not '{}'", flag, text));
+      }
+      value = static_cast<Integer>(*count);
+    };
+    verb.add_option_function<std::string>(flag, keep, help)->type_name("N");
+  }
+
+  void add_game_options(CLI::App& verb, const char* episodes_help) {
+    add_setting(verb, "--episodes", "N", "eval_episodes", episodes_help);
+    add_setting(verb, "--seed", "N", "seed", "Determines every random number (0)");
+    add_setting(verb, "--epsilon", "X", "eval_epsilon", "Chance of a random action (the model's)");
   }
 
   void add_model(CLI::App& verb) {

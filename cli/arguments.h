@@ -4,27 +4,37 @@
 #include <string>
 #include <vector>
 
+#include "qrush/play.h"
+#include "qrush/report.h"
 #include "qrush/settings.h"
 
 namespace qrush {
 
 /// What a command line asks for.
 struct Arguments {
-  enum class Verb { kPrint, kTrain, kResume, kEval, kExport, kList };
+  enum class Verb { kPrint, kTrain, kResume, kEval, kPlay, kReport, kSweep, kExport, kList };
 
   Verb verb = Verb::kPrint;
   /// The help or the version, for kPrint.
   std::string text;
-  /// ENV, DIR or MODEL.
+  /// ENV, DIR, MODEL or FILE.
   std::string subject;
   std::string preset;
   std::string config_file;
-  /// The run's directory, or the exported file.
+  /// The directory or the file to write.
   std::string out;
   /// `--set`, and after those the flags that stand for settings.
   std::vector<Override> overrides;
   bool json = false;
   bool list_settings = false;
+
+  /// Those of play's options that are not settings.
+  PlayOptions play;
+  std::vector<std::string> report_directories;
+  ReportOptions report;
+  /// For a sweep; empty and zero if they are not given.
+  std::string ray_address;
+  int jobs = 0;
 };
 
 /// `words` does not include the program's name. Throws UsageError.

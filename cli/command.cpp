@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "arguments.h"
 #include "eval_report.h"
 #include "listing.h"
 #include "progress.h"
@@ -39,9 +38,12 @@ ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& con
   return status.outcome == Outcome::kInterrupted ? kInterrupted : kDone;
 }
 
-std::string run_eval(const Arguments& arguments, const CommandContext& context) {
+/// Applies the flags that `eval` and `play` share, and loads the model.
+template <class Options>
+Policy prepare_games(const Arguments& arguments, Options& options, int default_threads) {
   Config asked;
-  EvalOptions options;
+  asked.threads = default_threads;
+  asked.eval_episodes = options.episodes;
   for (const auto& [key, value] : arguments.overrides) {
     set(asked, key, value);
     if (key == "eval_epsilon") options.epsilon = asked.eval_epsilon;
@@ -49,14 +51,47 @@ std::string run_eval(const Arguments& arguments, const CommandContext& context) 
   if (asked.device != DeviceKind::kCpu) {
     throw UsageError("--device cuda is for training; a saved model computes on the CPU");
   }
-  Policy policy(arguments.subject, asked.threads);
   options.episodes = asked.eval_episodes;
   options.seed = asked.seed;
+  return Policy(arguments.subject, asked.threads);
+}
+
+std::string run_eval(const Arguments& arguments, const CommandContext& context) {
+  EvalOptions options;
+  Policy policy = prepare_games(arguments, options, /*default_threads=*/0);
   const EnvSource source = native_or(context.other_envs)(policy.config());
   options.env = source.single;
   options.concurrent_games = source.concurrent_games;
   const Evaluation evaluation = evaluate(policy, options);
   return arguments.json ? eval_json(policy, evaluation) : eval_text(policy, evaluation);
+}
+
+struct Interruption {};
+
+std::string run_play(const Arguments& arguments, const CommandContext& context) {
+  PlayOptions options = arguments.play;
+  Policy policy = prepare_games(arguments, options, /*default_threads=*/1);
+  options.video = arguments.out;
+  options.env = native_or(context.other_drawn_envs)(policy.config()).single;
+  const StopSignals signals;
+  options.poll = [] {
+    if (StopSignals::received()) throw Interruption{};
+  };
+  std::string text;
+  int number = 0;
+  for (const PlayedGame& game : play(policy, options)) {
+    text += fmt::format("game {}: score {:g} in {} steps ({})\n", ++number, game.score, game.length,
+                        ending_name(game.ending));
+  }
+  return arguments.out.empty() ? text : fmt::format("{}Wrote {}\n", text, arguments.out);
+}
+
+std::string run_report(const Arguments& arguments) {
+  ReportOptions options = arguments.report;
+  if (!arguments.out.empty()) options.file = arguments.out;
+  const std::vector<std::string>& directories = arguments.report_directories;
+  const int runs = write_report({directories.begin(), directories.end()}, options);
+  return fmt::format("Wrote {} with {} run{}\n", options.file.string(), runs, runs == 1 ? "" : "s");
 }
 
 ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
@@ -67,6 +102,17 @@ ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
     case Arguments::Verb::kEval:
       context.results << run_eval(arguments, context);
       break;
+    case Arguments::Verb::kPlay:
+      context.results << run_play(arguments, context);
+      break;
+    case Arguments::Verb::kReport:
+      context.results << run_report(arguments);
+      break;
+    case Arguments::Verb::kSweep:
+      if (context.sweep) return context.sweep(arguments);
+      throw UsageError(
+          "sweep needs the Python package's extra, qrush[sweep]. In a checkout, use `./run sweep`, "
+          "or `pip install '.[sweep]'` and the qrush command that it installs");
     case Arguments::Verb::kExport:
       Policy(arguments.subject).export_onnx(arguments.out);
       break;
@@ -97,6 +143,8 @@ ExitStatus run_command(std::span<const std::string> words, const CommandContext&
   };
   try {
     return dispatch(parse_arguments(words), context);
+  } catch (const Interruption&) {
+    return fail(kInterrupted, "interrupted");
   } catch (const UsageError& error) {
     return fail(kWrongUsage, error.what());
   } catch (const std::bad_alloc&) {

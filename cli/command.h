@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "arguments.h"
 #include "run/env_source.h"
 
 namespace qrush {
@@ -19,6 +20,9 @@ struct CommandContext {
   std::function<int()> terminal_columns{};
   /// Supplies environments whose names are not native, and throws UsageError for unknown ones.
   EnvProvider other_envs{};
+  /// The same for `play`, made so that they can be drawn.
+  EnvProvider other_drawn_envs{};
+  std::function<ExitStatus(const Arguments&)> sweep{};
 };
 
 /// A `terminal_columns` for std::cerr.

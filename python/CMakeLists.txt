@@ -4,7 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(qrush_python NOMINSIZE NB_SUPPRESS_WARNINGS
   src/encoder.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp src/module.cpp
-  src/number_array.cpp src/policy_bindings.cpp src/training_bindings.cpp)
+  src/number_array.cpp src/policy_bindings.cpp src/report_bindings.cpp src/training_bindings.cpp)
 qrush_configure_target(qrush_python)
 target_link_libraries(qrush_python PRIVATE qrush_command)
 target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")
@@ -18,9 +18,10 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/qrush)
 set_target_properties(qrush_python PROPERTIES
   OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY ${package}/_native INSTALL_RPATH $ORIGIN
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-file(MAKE_DIRECTORY ${package}/_native)
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/qrush qrush/*.py)
 foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/qrush/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/share ${package}/share SYMBOLIC)

@@ -24,6 +24,7 @@ EnvArgument = AnyEnv | Callable[[], AnyEnv]
 
 CUSTOM = "custom/"
 MAX_SETTING_BYTES = 200
+USUAL_STEPS_PER_SECOND = 15
 
 
 class Environments:
@@ -42,8 +43,8 @@ class Environments:
             self.make = partial(_make_by_id, self.name, self.kwargs)
 
     @staticmethod
-    def by_id(name: str, kwargs: str = "") -> Environments:
-        return Environments(partial(_make_by_id, name, kwargs))
+    def by_id(name: str, kwargs: str = "", drawn: bool = False) -> Environments:
+        return Environments(partial(_make_drawn if drawn else _make_by_id, name, kwargs))
 
     def borrow(self) -> AnyEnv:
         """A single environment, which the borrower appends to `idle` when it is done."""
@@ -86,6 +87,22 @@ class Source:
         """Plain integers where they will do, since environments handle those fastest."""
         return _Copies(self.actions) if self.spaces.action_shape else self.actions.tolist()
 
+    @staticmethod
+    def picture_of(env: Env) -> NDArray[np.uint8] | None:
+        if env.render_mode != "rgb_array":
+            return None
+        try:
+            picture = np.asarray(env.render())
+        except gym.error.DependencyNotInstalled as error:
+            raise UsageError(f"Gymnasium cannot draw this environment: {error}") from error
+        if picture.ndim != 3 or picture.shape[2] not in (3, 4):
+            raise UsageError(f"render must give an array [height, width, 3], not {picture.shape}")
+        return picture[..., :3].astype(np.uint8, order="C")
+
+    @staticmethod
+    def pace_of(env: Env) -> float:
+        return float(env.metadata.get("render_fps") or USUAL_STEPS_PER_SECOND)
+
 
 class _Copies:
     """Hands out rows that an environment is free to change."""
@@ -106,19 +123,29 @@ def _checked(env: object) -> AnyEnv:
     )
 
 
-def _make_by_id(name: str, kwargs: str) -> Env:
+def _make_by_id(name: str, kwargs: str, **more: str) -> Env:
     if f"{name}/".startswith(CUSTOM):
         raise UsageError(
-            f"{name} has no id to make it from; give it as `env` to qrush.resume or qrush.evaluate"
+            f"{name} has no id to make it from; give it as `env` to qrush.resume, "
+            "qrush.evaluate or qrush.play"
         )
     try:
-        keywords = dict(json.loads(kwargs or "{}"))
+        keywords: dict[str, Any] = dict(json.loads(kwargs or "{}"), **more)
     except (TypeError, ValueError) as error:
         raise UsageError(f"env_kwargs must be a JSON object, not {kwargs}") from error
     try:
         return gym.make(name, **keywords)
     except (gym.error.Error, ImportError, TypeError, ValueError) as error:
         raise UsageError(f"{_native_hint(name)}Gymnasium cannot make {name!r}: {error}") from error
+
+
+def _make_drawn(name: str, kwargs: str) -> Env:
+    """Only an environment that has been made tells whether it can render."""
+    env = _make_by_id(name, kwargs)
+    if "rgb_array" not in env.metadata.get("render_modes", ()):
+        return env
+    env.close()
+    return _make_by_id(name, kwargs, render_mode="rgb_array")
 
 
 def _native_hint(name: str) -> str:

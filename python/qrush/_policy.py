@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import tomllib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from qrush._native import core
 from qrush._spaces import Spaces
 
 if TYPE_CHECKING:
-    from qrush._environments import EnvArgument
+    from qrush._environments import EnvArgument, Source
 
 
 class Policy:
@@ -126,23 +127,31 @@ def evaluate(
     """
     if not isinstance(policy, Policy):
         policy = load(policy)
+    with source_for(policy, env) as source:
+        scores, lengths = policy._network.score(source, episodes, seed, epsilon, max_episode_steps)
+    return Evaluation(np.array(scores), np.array(lengths))
+
+
+@contextmanager
+def source_for(
+    policy: Policy, env: str | EnvArgument | None, drawn: bool = False
+) -> Iterator[Source | None]:
+    """The environments for a policy to play in, or None for its own native one."""
     settings = policy.settings
     if env == settings["env"]:
         env = None
-    options = (episodes, seed, epsilon, max_episode_steps)
     if env is None and core.is_native(settings["env"]):
-        scores, lengths = policy._network.play(None, *options)
-        return Evaluation(np.array(scores), np.array(lengths))
+        yield None
+        return
 
     from qrush._environments import Environments, Source
 
     if env is None:
-        envs = Environments.by_id(settings["env"], settings["env_kwargs"])
+        envs = Environments.by_id(settings["env"], settings["env_kwargs"], drawn)
     else:
-        envs = Environments.by_id(env) if isinstance(env, str) else Environments(env)
+        envs = Environments.by_id(env, drawn=drawn) if isinstance(env, str) else Environments(env)
     with closing(envs):
         source = Source(envs, settings["image_layout"])
         if settings["actions"]:  # The policy has only some of an Atari game's actions.
             source.actions = policy.actions
-        scores, lengths = policy._network.play(source, *options)
-    return Evaluation(np.array(scores), np.array(lengths))
+        yield source

@@ -10,6 +10,10 @@ NOTEBOOK_COLUMNS = 100
 ERASE_REST_OF_LINE = "\x1b[K"
 
 
+def in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
 class ProgressBar:
     """A live bar in terminals and notebooks, and elsewhere a line every ten seconds."""
 
@@ -21,8 +25,7 @@ class ProgressBar:
         if sys.stderr.isatty():
             text = os.fsdecode(self._text.render(status, shutil.get_terminal_size().columns))
         else:
-            in_notebook = "ipykernel" in sys.modules
-            text = os.fsdecode(self._text.render(status, NOTEBOOK_COLUMNS if in_notebook else 0))
+            text = os.fsdecode(self._text.render(status, NOTEBOOK_COLUMNS if in_notebook() else 0))
             # A notebook obeys a carriage return, but only spaces erase the longer line before it.
             text = text.replace(ERASE_REST_OF_LINE, " " * 12)
         if text:

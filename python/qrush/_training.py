@@ -103,7 +103,7 @@ def train(
                 settings.setdefault("num_envs", envs.vector.num_envs)
             elif envs.make is None and config is None:
                 settings.setdefault("num_envs", 1)  # There is no way to a second, for any preset.
-        return hooks.run(lambda: core.train(hooks, _as_toml(settings), config, out))
+        return hooks.run(lambda: core.train(hooks, as_toml(settings), config, out))
 
 
 def resume(
@@ -129,7 +129,7 @@ def resume(
     with closing(Hooks(on_episode, on_progress, progress)) as hooks:
         if env is not None:
             hooks.adopt(env)
-        return hooks.run(lambda: core.resume(hooks, _as_toml(settings), directory))
+        return hooks.run(lambda: core.resume(hooks, as_toml(settings), directory))
 
 
 class Hooks:
@@ -156,11 +156,11 @@ class Hooks:
         self.envs = Environments(env)
         return self.envs
 
-    def open(self, settings_toml: str) -> Source:
+    def open(self, settings_toml: str, drawn: bool = False) -> Source:
         from qrush._environments import Environments, Source
 
         settings = tomllib.loads(settings_toml)
-        self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
+        self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"], drawn)
         return Source(self.envs, settings["image_layout"])
 
     def episode(self, episode: Episode) -> bool:
@@ -204,7 +204,7 @@ def _goes_on(callback: Callable[[Any], object] | None, argument: object) -> bool
     return not isinstance(answer, bool | np.bool_) or bool(answer)
 
 
-def _as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
+def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
     def text(value: object) -> str:
         if isinstance(value, np.ndarray | np.generic):
             return text(value.tolist())

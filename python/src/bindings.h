@@ -7,6 +7,7 @@ namespace qrush {
 // python/qrush/_native/core.pyi declares what these define.
 
 void bind_policy(nanobind::module_& module);
+void bind_report(nanobind::module_& module);
 void bind_training(nanobind::module_& module);
 
 }  // namespace qrush

@@ -4,12 +4,13 @@
 #include <nanobind/stl/string.h>
 
 #include "gym_bridge.h"
+#include "qrush/picture.h"
 
 namespace qrush {
 namespace {
 
 /// A gymnasium.Env, borrowed from its source.
-class GymEnv final : public Env {
+class GymEnv final : public Env, public Drawable {
  public:
   GymEnv(std::shared_ptr<GymBridge> bridge, uint64_t seed)
       : bridge_(std::move(bridge)), seed_(seed) {
@@ -37,6 +38,22 @@ class GymEnv final : public Env {
       show(observation, info, result.episode_over(), frame);
       return result;
     });
+  }
+
+  Picture draw() override {
+    return in_python(bridge_->interrupted, [&] {
+      const nb::object pixels = bridge_->source.attr("picture_of")(loan_->env);
+      if (pixels.is_none()) return Picture{};
+      const NumberArray array(pixels);
+      Picture picture{static_cast<int>(array.shape()[1]), static_cast<int>(array.shape()[0])};
+      array.visit([&](const auto* data) { picture.rgb.assign(data, data + array.size()); });
+      return picture;
+    });
+  }
+
+  double steps_per_second() const override {
+    return in_python(bridge_->interrupted,
+                     [&] { return nb::cast<double>(bridge_->source.attr("pace_of")(loan_->env)); });
   }
 
  private:

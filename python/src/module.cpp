@@ -14,6 +14,7 @@ NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
   usage_error.attr("__doc__") = "The request is wrong: an unknown name, a setting out of range.";
 
   qrush::bind_policy(module);
+  qrush::bind_report(module);
   qrush::bind_training(module);
   for (const char* name : {"Error", "UsageError", "Episode", "Status"}) {
     module.attr(name).attr("__module__") = "qrush";

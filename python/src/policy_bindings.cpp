@@ -3,6 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
@@ -13,6 +15,7 @@
 #include "bindings.h"
 #include "encoder.h"
 #include "gym_source.h"
+#include "qrush/play.h"
 #include "run/settings.h"
 
 namespace qrush {
@@ -41,6 +44,12 @@ std::function<void()> signal_poller() {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
+}
+
+uint64_t checked_seed(int64_t seed) {
+  Config checked;
+  set(checked, "seed", std::to_string(seed));
+  return checked.seed;
 }
 
 /// A Policy that takes raw observations, from any number of Python threads.
@@ -86,13 +95,11 @@ class SharedPolicy {
     return batch ? to_numpy(std::move(chosen), batch, {}) : nb::int_(chosen[0]);
   }
 
-  std::pair<std::vector<double>, std::vector<int64_t>> play(nb::handle source, int episodes,
-                                                            int64_t seed,
-                                                            std::optional<double> epsilon,
-                                                            int64_t max_episode_steps) {
-    Config checked;
-    set(checked, "seed", std::to_string(seed));
-    EvalOptions options{episodes, checked.seed, epsilon, max_episode_steps};
+  std::pair<std::vector<double>, std::vector<int64_t>> score(nb::handle source, int episodes,
+                                                             int64_t seed,
+                                                             std::optional<double> epsilon,
+                                                             int64_t max_episode_steps) {
+    EvalOptions options{episodes, checked_seed(seed), epsilon, max_episode_steps};
     options.poll = signal_poller();
     if (!source.is_none()) {
       const EnvSource envs = gym_source(source, nullptr, &policy_);
@@ -103,6 +110,32 @@ class SharedPolicy {
     const std::lock_guard lock(mutex_);
     Evaluation evaluation = evaluate(policy_, options);
     return {std::move(evaluation.scores), std::move(evaluation.lengths)};
+  }
+
+  /// The score, the length and the ending of each game.
+  std::vector<std::tuple<double, int64_t, std::string_view>> show(
+      nb::handle source, const std::optional<std::filesystem::path>& video, int episodes,
+      int64_t seed, std::optional<double> epsilon, bool show_input, double speed, int64_t from_step,
+      int64_t to_step, int64_t patience_steps) {
+    const PlayOptions options{
+        .video = video.value_or(""),
+        .episodes = episodes,
+        .seed = checked_seed(seed),
+        .epsilon = epsilon,
+        .env = source.is_none() ? EnvFactory() : gym_source(source, nullptr, &policy_).single,
+        .show_input = show_input,
+        .speed = speed,
+        .from_step = from_step,
+        .to_step = to_step,
+        .patience_steps = patience_steps,
+        .poll = signal_poller()};
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    std::vector<std::tuple<double, int64_t, std::string_view>> games;
+    for (const PlayedGame& game : play(policy_, options)) {
+      games.emplace_back(game.score, game.length, ending_name(game.ending));
+    }
+    return games;
   }
 
  private:
@@ -148,7 +181,9 @@ void bind_policy(nb::module_& module) {
       .def("encode", &SharedPolicy::encode)
       .def("q_values", &SharedPolicy::q_values)
       .def("act", &SharedPolicy::act, nb::arg(), nb::arg().none(), nb::arg().none())
-      .def("play", &SharedPolicy::play, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
+      .def("show", &SharedPolicy::show, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
+      .def("score", &SharedPolicy::score, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg())
       .def(
           "export_onnx",

@@ -29,18 +29,24 @@ std::vector<Override> overrides_of(const SettingTexts& settings) {
   return overrides;
 }
 
+/// As in_python. The command tells wrong usage from failure by the C++ type, so that is restored.
+template <class Function>
+auto with_usage_errors(std::atomic<bool>* interrupted, const Function& function) {
+  return in_python(interrupted, [&] {
+    try {
+      return function();
+    } catch (const nb::python_error& error) {
+      if (!error.matches(nb::module_::import_("qrush").attr("UsageError"))) throw;
+      throw UsageError(nb::str(error.value()).c_str());
+    }
+  });
+}
+
 /// `open` takes a run's settings as TOML, and returns a qrush._environments.Source.
 EnvProvider gym_provider(nb::handle open, std::atomic<bool>* interrupted) {
   return [=](const Config& config) {
-    return in_python(interrupted, [&] {
-      try {
-        return gym_source(open(to_toml(config)), interrupted);
-      } catch (const nb::python_error& error) {
-        // The command tells wrong usage from failure by the C++ type.
-        if (!error.matches(nb::module_::import_("qrush").attr("UsageError"))) throw;
-        throw UsageError(nb::str(error.value()).c_str());
-      }
-    });
+    return with_usage_errors(interrupted,
+                             [&] { return gym_source(open(to_toml(config)), interrupted); });
   };
 }
 
@@ -83,13 +89,23 @@ RunStatus resume_with(nb::handle hooks, const SettingTexts& settings, const Path
   });
 }
 
-int command_with(const std::vector<nb::bytes>& arguments, nb::handle open) {
+int command_with(const std::vector<nb::bytes>& arguments, nb::handle open, nb::handle open_drawn,
+                 nb::handle sweep) {
   std::vector<std::string> words;
   words.reserve(arguments.size());
   for (const nb::bytes& word : arguments) words.emplace_back(word.c_str(), word.size());
+  const auto run_sweep = [sweep](const Arguments& asked) {
+    return with_usage_errors(nullptr, [&] {
+      const auto out = asked.out.empty() ? std::nullopt : std::optional<Path>(asked.out);
+      return static_cast<ExitStatus>(
+          nb::cast<int>(sweep(Path(asked.subject), out, asked.ray_address, asked.jobs)));
+    });
+  };
   const nb::gil_scoped_release released;
-  return run_command(
-      words, {.terminal_columns = stderr_columns, .other_envs = gym_provider(open, nullptr)});
+  return run_command(words, {.terminal_columns = stderr_columns,
+                             .other_envs = gym_provider(open, nullptr),
+                             .other_drawn_envs = gym_provider(open_drawn, nullptr),
+                             .sweep = run_sweep});
 }
 
 /// The command's progress display, as text for a Python stream.
@@ -108,7 +124,7 @@ class ProgressText {
   ProgressDisplay display_{text_, [this] { return columns_; }};
 };
 
-void bind_reports(nb::module_& module) {
+void bind_progress(nb::module_& module) {
   nb::class_<Episode>(module, "Episode", "One whole game: a row of episodes.csv.")
       .def_ro("number", &Episode::number, "Counted from one.")
       .def_ro("step", &Episode::step, "The run's step count when the game ended.")
@@ -144,10 +160,14 @@ void bind_reports(nb::module_& module) {
 }  // namespace
 
 void bind_training(nb::module_& module) {
-  bind_reports(module);
+  bind_progress(module);
   module.def("train", train_with, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("resume", resume_with);
   module.def("command", command_with);
+  module.def("resolve", [](const SettingTexts& settings) {
+    return to_toml(make_config({.overrides = overrides_of(settings), .allow_custom_env = true}));
+  });
+  module.def("available_cores", [] { return thread_count(0); });
   module.def("is_native", [](std::string_view name) { return find_env(name).has_value(); });
   module.def("require_native", [](std::string_view name) { require_env(name); });
 }

@@ -58,6 +58,8 @@ def test_a_system_without_the_libraries_is_told_what_to_install():
     [
         ("python.md", None),
         ("from-sb3.md", None),
+        ("play.md", None),
+        ("report.md", None),
         ("export.md", "onnxruntime"),
         ("export.md", "torch"),
     ],

@@ -55,7 +55,21 @@ class Policy:
     def act(
         self, encoder: Encoder, observations: object, mask: object, /
     ) -> int | NDArray[np.int64]: ...
-    def play(
+    def show(
+        self,
+        source: Source | None,
+        video: str | PathLike[str] | None,
+        episodes: int,
+        seed: int,
+        epsilon: float | None,
+        show_input: bool,
+        speed: float,
+        from_step: int,
+        to_step: int,
+        patience_steps: int,
+        /,
+    ) -> list[tuple[float, int, str]]: ...
+    def score(
         self,
         source: Source | None,
         episodes: int,
@@ -76,6 +90,17 @@ def train(
 def resume(
     hooks: Hooks, settings: list[tuple[str, str]], directory: str | PathLike[str], /
 ) -> Status: ...
-def command(arguments: list[bytes], open: Callable[[str], Source], /) -> int: ...
+def command(
+    arguments: list[bytes],
+    open: Callable[[str], Source],
+    open_drawn: Callable[[str], Source],
+    sweep: Callable[[Path, Path | None, str, int], int],
+    /,
+) -> int: ...
+def resolve(settings: list[tuple[str, str]], /) -> str: ...
+def available_cores() -> int: ...
+def report(directories: list[Path], file: Path, window_games: int, /) -> int: ...
+def score_at(directory: Path, step: int, /) -> float | None: ...
+def estimate(scores: list[float], /) -> tuple[float, float, float]: ...
 def is_native(name: str, /) -> bool: ...
 def require_native(name: str, /) -> None: ...

@@ -1,0 +1,177 @@
+"""Sweeps: a grid of runs or a search, on local cores or on a Ray cluster."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+
+from qrush._native import core
+from qrush._native.core import UsageError
+from qrush._sweep.arms import Arm, Trainer
+from qrush._sweep.plan import Plan, label_of, read_plan
+from qrush._sweep.workers import LocalWorkers, RayWorkers, Workers, replace_file
+from qrush._viewing import report
+
+__all__ = ["Arm", "Sweep", "sweep"]
+
+RECORD_FILE = "sweep.json"
+SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep that has ended. Printed, it is a table of its arms.
+
+    Attributes:
+        directory: It holds the runs, summary.json and report.html.
+        arms: By environment, and then from the best to the worst, with pruned ones last.
+        failures: Why each run that failed this time did so, by its directory.
+    """
+
+    directory: Path
+    arms: list[Arm]
+    failures: dict[Path, str]
+
+    def __str__(self) -> str:
+        rows = [["environment", "settings", "runs", "IQM", "95% interval"]]
+        for arm in self.arms:
+            interval = f"{arm.low:.4g} to {arm.high:.4g}" if len(arm.scores) > 1 else "-"
+            iqm = "-" if arm.iqm is None else f"{arm.iqm:.4g}"
+            note = "pruned" if arm.pruned else interval
+            rows.append([arm.env, label_of(arm.settings), str(len(arm.scores)), iqm, note])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines += [f"{run} failed: {reason}" for run, reason in self.failures.items()]
+        return "\n".join([*lines, f"Results are in {self.directory}"])
+
+    def __fspath__(self) -> str:
+        return str(self.directory)
+
+
+def sweep(
+    file: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    ray: str | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Sweep:
+    """Trains the runs that a TOML file describes. Called again, it does only what is left.
+
+    Args:
+        file: The sweep, as docs/sweep.md describes.
+        out: Its directory; by default, the file's stem under runs/.
+        ray: The address of a Ray cluster to train on, instead of this machine's cores.
+        jobs: Runs at once; by default, enough to fill the cores.
+        progress: Whether to name each run on stderr as it ends.
+
+    Raises:
+        UsageError: The file is wrong, or `out` holds a sweep with other settings.
+    """
+    plan = read_plan(Path(file))
+    directory = Path("runs", Path(file).stem) if out is None else Path(out)
+    if jobs is not None and not 1 <= jobs <= 10_000:
+        raise UsageError(f"jobs must be from 1 to 10000, not {jobs}")
+    for package, is_needed in {"ray": ray, "optuna": plan.search}.items():
+        if is_needed and not find_spec(package):
+            raise UsageError(f"this sweep needs {package}: pip install 'qrush[sweep]'")
+
+    def width(cores: int) -> int:
+        threads = min(count or cores for count in plan.grid.get("threads", [plan.fixed["threads"]]))
+        return jobs or max(1, cores // max(threads, 1))
+
+    workers: Workers = (
+        RayWorkers(ray, plan.fetch_every_seconds)
+        if ray
+        else LocalWorkers(width(core.available_cores()))
+    )
+    with closing(workers), _claimed(directory, plan):
+        trainer = Trainer(plan, directory, workers, width(workers.cores), progress)
+        result = Sweep(directory, _train_arms(trainer), trainer.failures)
+        _write_results(result)
+    return result
+
+
+def _train_arms(trainer: Trainer) -> list[Arm]:
+    plan = trainer.plan
+    if plan.search:
+        from qrush._sweep.search import search
+
+        trainer.say(f"Searching in {trainer.directory}, {trainer.width} runs at a time")
+        arms = [arm for env in plan.envs for arm in search(trainer, env, plan.search)]
+    else:
+        choices = [(env, point) for env in plan.envs for point in plan.grid_points()]
+        jobs = [job for choice in choices for job in trainer.jobs(*choice)]
+        left = [job for job in jobs if not job.is_done()]
+        trainer.say(
+            f"Training {len(left)} of {len(jobs)} runs in {trainer.directory}, "
+            f"{trainer.width} at a time"
+        )
+        trainer.train(left)
+        arms = [trainer.arm(*choice) for choice in choices]
+    return sorted(
+        arms,
+        key=lambda arm: (plan.envs.index(arm.env), arm.iqm is None, arm.pruned, -(arm.iqm or 0)),
+    )
+
+
+@contextmanager
+def _claimed(directory: Path, plan: Plan) -> Iterator[None]:
+    """Keeps other sweeps out, and makes sure that the runs already there belong to this one."""
+    directory.mkdir(parents=True, exist_ok=True)
+    lock = os.open(directory, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError(f"{directory} is in use by another sweep") from None
+        except OSError:
+            pass  # As for a run, a file system without locks must not keep a sweep from starting.
+        _require_same_sweep(directory, plan)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _require_same_sweep(directory: Path, plan: Plan) -> None:
+    # Varied settings are in the names of the runs' directories, so a grid may grow.
+    fixed = {key: plan.fixed[key] for key in plan.fixed.keys() - {"threads", "checkpoint_every"}}
+    if plan.search:
+        searched = asdict(plan.search)
+        fixed |= {"seeds": plan.seeds, "checks": searched["checks"], "space": searched["space"]}
+    record = directory / RECORD_FILE
+    if not record.exists():
+        for name in (SUMMARY_FILE, REPORT_FILE):
+            if (directory / name).exists():
+                raise UsageError(f"{directory} has a {name} of its own; choose another directory")
+    elif any(directory.glob("*/*/seed-*/config.toml")):
+        before = json.loads(record.read_text("utf-8-sig"))
+        for key in sorted(before.keys() | fixed.keys()):
+            if before.get(key) != fixed.get(key):
+                raise UsageError(
+                    f"{directory} holds a sweep whose {key} is {before.get(key, 'not set')}, not "
+                    f"{fixed.get(key, 'unset')}; choose another directory"
+                )
+    replace_file(record, json.dumps(fixed, sort_keys=True).encode())
+
+
+def _write_results(result: Sweep) -> None:
+    def relative(path: Path) -> str:
+        return str(path.relative_to(result.directory))
+
+    summary = {
+        "arms": [asdict(arm) | {"directory": relative(arm.directory)} for arm in result.arms],
+        "failures": {relative(run): reason for run, reason in result.failures.items()},
+    }
+    replace_file(result.directory / SUMMARY_FILE, json.dumps(summary, indent=1).encode())
+    runs = [arm.directory / f"seed-{seed}" for arm in result.arms for seed in arm.scores]
+    if runs:
+        report(*runs, out=result.directory / REPORT_FILE)

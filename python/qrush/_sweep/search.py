@@ -1,0 +1,92 @@
+"""Lets Optuna choose the arms, and give up on those that lag."""
+
+from __future__ import annotations
+
+import json
+import math
+import threading
+
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import TrialState
+
+from qrush._sweep.arms import Arm, Trainer
+from qrush._sweep.plan import Range, Search, Settings, directory_name, label_of, resolved
+from qrush._sweep.runs import TO_THE_END
+
+
+def search(trainer: Trainer, env: str, plan: Search) -> list[Arm]:
+    """Makes the trials that the environment's study still lacks, and returns all of its arms."""
+    directory = trainer.directory / directory_name(env)
+    directory.mkdir(exist_ok=True)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    # The sweep has the directory to itself, and Optuna's own lock would outlast a kill.
+    journal = JournalFileBackend(str(directory / "optuna.log"), threading.Lock())  # type: ignore[arg-type]
+    study = optuna.create_study(
+        storage=JournalStorage(journal),
+        study_name="qrush",
+        direction="maximize",
+        pruner=optuna.pruners.MedianPruner(),
+        load_if_exists=True,
+    )
+    # With one seed for every start, a continued search would draw its first trials again.
+    study.sampler = optuna.samplers.TPESampler(seed=len(study.trials), constant_liar=True)
+
+    for broken in study.get_trials(states=[TrialState.RUNNING]):
+        study.enqueue_trial(broken.params)
+        study.tell(broken.number, state=TrialState.FAIL)
+
+    def ended() -> list[optuna.trial.FrozenTrial]:
+        return [t for t in study.trials if "last_step" in t.user_attrs and t.state.is_finished()]
+
+    trainer.concurrently(
+        lambda _: _run_trial(trainer, env, plan, study),
+        range(plan.trials - len(ended())),
+        math.ceil(trainer.width / len(trainer.plan.seeds)),
+    )
+    # Of trials with the same settings, the one that went furthest stands for all.
+    by_length = sorted(ended(), key=lambda trial: trial.user_attrs["last_step"])
+    attributes = {label_of(t.user_attrs["settings"]): t.user_attrs for t in by_length}
+    return [trainer.arm(env, each["settings"], each["last_step"]) for each in attributes.values()]
+
+
+def _run_trial(trainer: Trainer, env: str, plan: Search, study: optuna.Study) -> None:
+    trial = study.ask()
+    varied = {key: _suggest(trial, key, choice) for key, choice in plan.space.items()}
+    trial.set_user_attr("settings", varied)
+    for check, step in enumerate([*_pause_steps(trainer, env, varied, plan.checks), TO_THE_END]):
+        jobs = trainer.jobs(env, varied, step)
+        trainer.train(jobs)
+        score = trainer.arm(env, varied, step).iqm
+        if any(job.directory in trainer.failures for job in jobs):
+            state = TrialState.FAIL
+            break
+        if step == TO_THE_END:
+            state = TrialState.FAIL if score is None else TrialState.COMPLETE
+        elif score is not None:
+            trial.report(score, check)
+            if trial.should_prune():
+                trainer.say(f"{env} {label_of(varied)}: pruned at step {step}, score {score:.4g}")
+                state = TrialState.PRUNED
+                break
+    trial.set_user_attr("last_step", TO_THE_END if state == TrialState.FAIL else step)
+    study.tell(trial, score if state == TrialState.COMPLETE else None, state)
+
+
+def _pause_steps(trainer: Trainer, env: str, varied: Settings, checks: int) -> list[int]:
+    length = {key: value for key, value in varied.items() if key in ("steps", "preset")}
+    steps = resolved({"env": env} | trainer.plan.fixed | length)["steps"]
+    return [steps * check // (checks + 1) for check in range(1, checks + 1)]
+
+
+def _suggest(trial: optuna.Trial, key: str, choice: Range | list[object]) -> object:
+    if not isinstance(choice, Range):
+        # Optuna stores only plain values, and a setting may be a list.
+        return json.loads(trial.suggest_categorical(key, [json.dumps(item) for item in choice]))
+    if isinstance(choice.low, int):
+        return trial.suggest_int(key, choice.low, int(choice.high), log=choice.log)
+    value = trial.suggest_float(key, choice.low, choice.high, log=choice.log)
+    # The value names a directory, so it keeps only the digits that could matter.
+    detail = value if choice.log else math.inf
+    digits = 2 - math.floor(math.log10(min(detail, choice.high - choice.low)))
+    return min(max(round(value, digits), choice.low), choice.high)

@@ -1,0 +1,74 @@
+"""ray_cluster.py COMMAND...: runs a sweep on two Ray nodes, and kills one while it trains.
+
+test_sweep.py runs this in namespaces of its own. The sweep writes to ./out.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+
+def keep_ray_to_itself(home):
+    # Ray looks up names as it starts. In this mount namespace, no name server is asked.
+    (home / "nsswitch.conf").write_text("hosts: files\n")
+    subprocess.run(["mount", "--bind", home / "nsswitch.conf", "/etc/nsswitch.conf"], check=True)
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Otherwise Ray finds its own address by pointing a socket at a public one.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    # Without this file, Ray asks the clouds' metadata services where it is.
+    (home / "ray_bootstrap_config.yaml").write_text("max_workers: 1\n")
+    os.environ["HOME"] = os.environ["RAY_TMPDIR"] = str(home)
+
+
+def add_node(cluster, disk):
+    """The node works and keeps its temporary files in `disk`, and so cannot see ./out."""
+    disk.mkdir()
+    os.environ["TMPDIR"] = str(disk)
+    with contextlib.chdir(disk):
+        return cluster.add_node(node_ip_address="127.0.0.1", num_cpus=1, include_dashboard=False)
+
+
+def kill_while_training(cluster, node, disk, sweep):
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    while sweep.poll() is None:
+        time.sleep(0.05)
+        if len(list(Path("out").glob("*/*/*/summary.json"))) < 3:
+            continue
+        workers = raylet.children(recursive=True)
+        for worker in workers:
+            worker.suspend()
+        is_training = any(disk.glob("qrush-*/checkpoint.qrush"))
+        for worker in workers:
+            worker.kill() if is_training else worker.resume()
+        if is_training:
+            return cluster.remove_node(node, allow_graceful=False)
+    sys.exit("the sweep ended before the second node could be killed")
+
+
+def main():
+    assert os.getpid() == 1, "this mounts a file, so it needs namespaces of its own"
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    # Ray's sockets need a shorter path than pytest's.
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        home = Path(scratch)
+        keep_ray_to_itself(home)
+        from ray.cluster_utils import Cluster
+
+        cluster = Cluster()
+        add_node(cluster, home / "head")
+        second = add_node(cluster, home / "second")
+        with subprocess.Popen([*sys.argv[1:], "--ray", cluster.address]) as sweep:
+            kill_while_training(cluster, second, home / "second", sweep)
+        assert any((home / "second").glob("qrush-*/checkpoint.qrush")), "no run was lost"
+        cluster.shutdown()
+        return sweep.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,190 @@
+"""The report as headless Chromium shows it, with its figures held against NumPy and SciPy."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+from scipy import stats
+from test_command import qrush as native
+from toy_envs import train
+
+import qrush
+from qrush._native import core
+
+HEADER = "episode,step,seconds,score,length,epsilon,mean_max_q,mean_loss"
+OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+CHARTS = """() => [...document.querySelectorAll("canvas")].map(canvas =>
+    Chart.getChart(canvas).data.datasets.map(({label, data}) => ({label, data})))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Opens a page, which must then ask for nothing and complain of nothing."""
+    page = browser.new_page(offline=True)
+    complaints, requests = [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.on("request", lambda request: requests.append(request.url))
+
+    def opened(file="report.html"):
+        page.goto(Path(file).resolve().as_uri())
+        return page
+
+    yield opened
+    assert (complaints, requests) == ([], [page.url])
+    page.close()
+
+
+def rows_of(page, table):
+    rows = page.locator(f".{table} tr").all()
+    return [row.locator("th, td").all_text_contents() for row in rows]
+
+
+def write_run(directory, scores, **settings):
+    """Each game takes ten steps and half a second."""
+    directory = Path(directory)
+    directory.mkdir(parents=True)
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in ({"env": "toy"} | settings).items()]
+    (directory / "config.toml").write_text("".join(lines))
+    rows = [f"{n},{10 * n},{n / 2},{s},10,0.1,{s / 8},0.25\n" for n, s in enumerate(scores, 1)]
+    (directory / "episodes.csv").write_text(f"{HEADER}\n{''.join(rows)}")
+    summary = {"outcome": "finished", "episodes": len(scores)}
+    (directory / "summary.json").write_text(json.dumps(summary))
+
+
+def data_of(*directories):
+    text = qrush.report(*directories).read_text()
+    return json.loads(text.split('type="application/json">')[1].split("</script>")[0])
+
+
+def test_seeds_are_one_line_in_a_band_and_arms_are_compared(open_report):
+    scores = np.random.default_rng(0).normal(size=(2, 5, 250)).cumsum(2) + [[[0]], [[100]]]
+    for (arm, seed), _ in np.ndenumerate(scores[..., 0]):
+        settings = {"gamma": [0.9, 0.99][arm], "seed": seed, "threads": 1 + seed % 2}
+        write_run(f"runs/{arm}/{seed}", scores[arm, seed], **settings)
+    assert native("report runs runs/0/1 --window 20").stdout == "Wrote report.html with 10 runs\n"
+    page = open_report()
+
+    header, better, worse = rows_of(page, "arms")
+    assert (header[6:], better[6:], worse[6]) == (["gamma", "threads"], ["0.99", "1; 2"], "0.9")
+    final = scores[1, :, -100:].mean(1)
+    assert float(better[3]) == pytest.approx(stats.trim_mean(final, 0.25), rel=1e-3)
+
+    smooth = np.array(
+        [[run[max(0, n - 20) : n].mean() for n in range(1, 251)] for run in scores[1]]
+    )
+    score, max_q, length, loss = page.evaluate(CHARTS)
+    assert score[0]["label"] == "1. gamma = 0.99"
+    assert [point["x"] for point in score[0]["data"]] == list(range(10, 2501, 10))
+    lines = [*score[:3], max_q[0], length[0], loss[0]]
+    expected = [smooth.mean(0), smooth.min(0), smooth.max(0), smooth.mean(0) / 8, 10, 0.25]
+    for line, values in zip(lines, expected, strict=True):
+        np.testing.assert_allclose([point["y"] for point in line["data"]], values, rtol=1e-4)
+
+    page.get_by_label("by time").check()
+    page.get_by_label("each run").check()
+    page.locator(".arms input").last.uncheck()
+    page.locator("canvas").first.hover()
+    assert [line["data"][-1]["x"] for line in page.evaluate(CHARTS)[0]] == [125] * 6
+    assert (
+        page.evaluate("Chart.getChart(document.querySelector('canvas')).tooltip.body.length") == 1
+    )
+
+
+def test_a_run_in_progress_is_read_up_to_its_last_whole_line(open_report):
+    def report_once(status):
+        if status.episodes < 150:
+            return True
+        shutil.copytree("run", "copy")
+        return False
+
+    train("cartpole", steps=10**9, out="run", on_progress=report_once)
+    log = Path("copy/episodes.csv")
+    whole = np.loadtxt(log, delimiter=",", skiprows=1)
+    log.write_text(log.read_text() + "9999,999999,9.5,50")
+    write_run("just-begun", [], env="cartpole", seed=1)
+    Path("just-begun/episodes.csv").write_text("")
+    Path("just-begun/summary.json").unlink()
+    qrush.report("copy", "just-begun")
+    _, copy, begun = rows_of(open_report(), "runs")
+    assert (copy[3], copy[5], begun[3], begun[5]) == ("running", f"{len(whole):,}", "running", "0")
+    assert float(copy[7]) == pytest.approx(whole[-100:, 3].mean(), rel=1e-3)
+
+
+def test_names_and_paths_stay_text(open_report):
+    name = "</script><img src=x onerror=alert(1)><!-- &amp; \"é' {}"
+    write_run(name, [1, 2], env=name, preset=name)
+    write_run("not-utf8-\udcff", [3], env=name, preset="<b>")
+    qrush.report(name, "not-utf8-\udcff")
+    page = open_report()
+    assert page.locator("h2").text_content() == name
+    assert [row[6] for row in rows_of(page, "arms")] == ["preset", "<b>", name]
+    assert [row[1] for row in rows_of(page, "runs")[1:]] == ["not-utf8-\ufffd", name]
+    assert page.locator("img, b").count() == 0
+
+
+def resaved(rows, prefix="", suffix="", **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return (prefix + text.getvalue().rstrip() + suffix).encode()
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda rows: resaved(rows, "\ufeff", "\r\n", quoting=csv.QUOTE_ALL),
+        lambda rows: resaved(rows, "My best run\r\r", "\r,,,\r\r", lineterminator="\r"),
+        lambda rows: resaved([[x.replace(".", ",") for x in row] for row in rows], delimiter=";"),
+        lambda rows: resaved([[*row[::-1], "a, b\nc"] for row in rows], delimiter="\t"),
+        lambda rows: resaved(rows[:1] + sorted(rows[1:], key=lambda row: float(row[3]))),
+    ],
+)
+def test_a_log_that_a_spreadsheet_saved_gives_the_same_report(save):
+    write_run("run", np.random.default_rng(0).normal(size=30))
+    before = data_of("run")
+    log = Path("run/episodes.csv")
+    log.write_bytes(save(list(csv.reader(log.read_text().splitlines()))))
+    assert data_of("run") == before
+
+
+def test_a_repeated_seed_makes_upkeep_settings_the_experiment():
+    for steps in (100, 200):
+        for seed in (1, 2):
+            write_run(f"{steps}/{seed}", [1], seed=seed, steps=steps)
+    sizes = [len(arm["runs"]) for arm in data_of(".")["sections"][0]["arms"]]
+    assert sizes == [2, 2]
+    assert len(data_of("100/1", "200/2")["sections"][0]["arms"]) == 1
+
+
+def test_a_failure_is_explained_and_keeps_the_old_report():
+    write_run("run", [1, 2, 3])
+    Path("empty").mkdir()
+    Path("report.html").write_text("old")
+    assert "no run in empty" in native("report run empty", 2).stderr
+    assert ".html" in native("report run --out run/episodes.csv", 2).stderr
+    log = Path("run/episodes.csv")
+    log.write_text(log.read_text().replace("2,20,", '2,"1,020",'))
+    assert "episodes.csv: row 2 below the header: step is '1,020'" in native("report run", 1).stderr
+    assert Path("report.html").read_text() == "old"
+
+
+@pytest.mark.parametrize("runs", [3, 10, 41])
+def test_interquartile_mean_and_its_interval_agree_with_scipy(runs):
+    rng = np.random.default_rng(runs)
+    scores = rng.normal(size=runs)
+    iqm, low, high = core.estimate(scores.tolist())
+    assert iqm == pytest.approx(stats.trim_mean(scores, 0.25))
+    means = stats.trim_mean(rng.choice(scores, (50_000, runs)), 0.25, axis=1)
+    expected = np.percentile(means, [2.5, 97.5])
+    assert [low, high] == pytest.approx(expected, abs=0.04 * np.ptp(expected))
