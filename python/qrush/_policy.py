@@ -102,7 +102,8 @@ class Evaluation:
         return float(self.scores.std())
 
     def __repr__(self) -> str:
-        return f"<Evaluation of {len(self.scores)} games: mean {self.mean:g}, std {self.std:g}>"
+        games = f"{type(self).__name__} of {len(self.scores)} games"
+        return f"<{games}: mean {self.mean:g}, std {self.std:g}>"
 
 
 def evaluate(

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <memory>
 
+#include "qrush/error.h"
+
 namespace qrush {
 
 namespace nb = nanobind;
@@ -19,6 +21,19 @@ auto in_python(std::atomic<bool>* interrupted, const Function& function) {
     if (interrupted != nullptr && error.matches(PyExc_KeyboardInterrupt)) *interrupted = true;
     throw;
   }
+}
+
+/// As in_python. The command tells wrong usage from failure by the C++ type, so that is restored.
+template <class Function>
+auto with_usage_errors(std::atomic<bool>* interrupted, const Function& function) {
+  return in_python(interrupted, [&] {
+    try {
+      return function();
+    } catch (const nb::python_error& error) {
+      if (!error.matches(nb::module_::import_("qrush").attr("UsageError"))) throw;
+      throw UsageError(nb::str(error.value()).c_str());
+    }
+  });
 }
 
 /// An object that holds Python references, for owners that do not hold the GIL.

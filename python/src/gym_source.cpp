@@ -41,7 +41,7 @@ class GymEnv final : public Env, public Drawable {
   }
 
   Picture draw() override {
-    return in_python(bridge_->interrupted, [&] {
+    return with_usage_errors(bridge_->interrupted, [&] {
       const nb::object pixels = bridge_->source.attr("picture_of")(loan_->env);
       if (pixels.is_none()) return Picture{};
       const NumberArray array(pixels);

@@ -29,19 +29,6 @@ std::vector<Override> overrides_of(const SettingTexts& settings) {
   return overrides;
 }
 
-/// As in_python. The command tells wrong usage from failure by the C++ type, so that is restored.
-template <class Function>
-auto with_usage_errors(std::atomic<bool>* interrupted, const Function& function) {
-  return in_python(interrupted, [&] {
-    try {
-      return function();
-    } catch (const nb::python_error& error) {
-      if (!error.matches(nb::module_::import_("qrush").attr("UsageError"))) throw;
-      throw UsageError(nb::str(error.value()).c_str());
-    }
-  });
-}
-
 /// `open` takes a run's settings as TOML, and returns a qrush._environments.Source.
 EnvProvider gym_provider(nb::handle open, std::atomic<bool>* interrupted) {
   return [=](const Config& config) {

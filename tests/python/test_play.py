@@ -82,6 +82,15 @@ def test_a_gymnasium_environment_is_shown_as_it_renders():
     assert Path("b.gif").read_bytes() == Path("a.gif").read_bytes()
 
 
+def test_a_missing_renderer_is_named():
+    train("FrozenLake-v1", out="run")
+    Path("pygame.py").write_text("raise ImportError")
+    words = [sys.executable, "-m", "qrush", "play", "run", "--video=a.gif"]
+    result = subprocess.run(words, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert result.stderr.startswith("qrush: Gymnasium cannot draw this environment: pygame")
+
+
 def test_a_notebook_gets_the_video_inline(monkeypatch):
     run = train(Counter, out="run")
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
