@@ -25,7 +25,9 @@ constexpr double kEndingSeconds = 1;
 
 struct WindowClosed {};
 
-bool gives_logits(const Policy& policy) { return policy.config().algorithm == Algorithm::kA3c; }
+bool gives_probabilities(const Policy& policy) {
+  return policy.config().algorithm == Algorithm::kA3c;
+}
 
 /// What outlasts any one environment.
 struct Show {
@@ -118,7 +120,7 @@ class WatchedEnv final : public Env {
             : policy.q_values(std::span(reinterpret_cast<const float*>(observation_.data()),
                                         observation_.size() / sizeof(float)));
     for (float& value : values) {
-      if (!gives_logits(policy)) value /= static_cast<float>(policy.config().reward_scale);
+      if (!gives_probabilities(policy)) value /= static_cast<float>(policy.config().reward_scale);
       if (std::isfinite(value)) continue;
       throw Error(
           fmt::format("the network's output at step {} is not finite", show_.games.back().length));
@@ -192,9 +194,9 @@ std::vector<PlayedGame> play(Policy& policy, const PlayOptions& options) {
   const EnvFactory factory = env_source(policy.config(), options.env).single;
   const std::string& name = policy.config().env;
   const std::string title = fmt::format("{} after {} steps", name, policy.trained_steps());
-  Show show{
-      policy, options,
-      Dashboard(policy.spec(), title, gives_logits(policy) ? "logit" : "Q", options.show_input)};
+  Show show{policy, options,
+            Dashboard(policy.spec(), title, gives_probabilities(policy) ? "probability" : "Q",
+                      options.show_input)};
   const std::function<void()> poll = options.poll ? options.poll : [] {};
   if (!options.video.empty() || !options.on_picture) {
     show.screen.emplace(options.video, "qrush: " + name, poll);
