@@ -61,6 +61,10 @@ def test_grid_is_trained_once_and_may_grow():
     assert len(qrush.sweep("a.toml", out="out").arms) == 6
     assert written == {run: (run / "summary.json").stat().st_mtime_ns for run in written}
 
+    qrush.resume("out/CartPole-v1/n_step=3/seed-2", steps=2500, progress=False)
+    with pytest.raises(qrush.UsageError, match="seed-2 has steps = 2500"):
+        qrush.sweep("a.toml", out="out")
+
     write_sweep(top, steps=3000)
     with pytest.raises(qrush.UsageError, match="whose steps is 2000, not 3000"):
         qrush.sweep("a.toml", out="out")
@@ -86,7 +90,7 @@ def test_a_broken_sweep_goes_on_where_it_was(number, status):
 
 class Fragile(Counter):
     def step(self, action):
-        if self.length == 3:
+        if self.length == 3 and not Path("mended").exists():
             raise RuntimeError("it snapped")
         if self.length == 4:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -107,6 +111,18 @@ def test_a_failed_run_is_named_and_the_others_finish():
     write_sweep('envs = "Fragile-v0"', "[grid]\nenv_kwargs = [{length = 4}]", steps=200)
     with pytest.raises(qrush.Error, match="a worker was killed"):
         qrush.sweep("a.toml", out="out")
+
+
+def test_a_search_tries_its_failed_trials_again():
+    space = "[search]\ntrials = 2\nspace.gamma = {low = 0.1, high = 0.9}"
+    write_sweep('envs = "Fragile-v0"', f"env_kwargs = {{length = 3}}\n{space}", steps=200)
+    failures = qrush.sweep("a.toml", out="out").failures
+    assert len(failures) == 2
+    assert qrush.sweep("a.toml", out="out").failures == failures
+    Path("mended").touch()
+    result = qrush.sweep("a.toml", out="out")
+    assert {arm.directory / "seed-1" for arm in result.arms if arm.scores} == set(failures)
+    assert qrush.sweep("a.toml", out="out").arms == result.arms
 
 
 def test_search_prunes_and_takes_up_a_broken_trial():

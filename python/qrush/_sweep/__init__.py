@@ -16,7 +16,7 @@ from qrush._native import core
 from qrush._native.core import UsageError
 from qrush._sweep.arms import Arm, Trainer
 from qrush._sweep.plan import Plan, label_of, read_plan
-from qrush._sweep.workers import LocalWorkers, RayWorkers, Workers, replace_file
+from qrush._sweep.workers import LocalWorkers, RayWorkers, Workers, cores_of_run, replace_file
 from qrush._viewing import report
 
 __all__ = ["Arm", "Sweep", "sweep"]
@@ -32,7 +32,8 @@ class Sweep:
 
     Attributes:
         directory: It holds the runs, summary.json and report.html.
-        arms: By environment, and then from the best to the worst, with pruned ones last.
+        arms: By environment, and then from the best to the worst, with pruned ones and those
+            that lack a seed last.
         failures: Why each run that failed this time did so, by its directory.
     """
 
@@ -84,17 +85,18 @@ def sweep(
         if is_needed and not find_spec(package):
             raise UsageError(f"this sweep needs {package}: pip install 'qrush[sweep]'")
 
-    def width(cores: int) -> int:
-        threads = min(count or cores for count in plan.grid.get("threads", [plan.fixed["threads"]]))
-        return jobs or max(1, cores // max(threads, 1))
+    def width(cores: int, machine_cores: int) -> int:
+        counts = plan.grid.get("threads", [plan.fixed["threads"]])
+        return jobs or max(1, cores // min(cores_of_run(count, machine_cores) for count in counts))
 
+    here = core.available_cores()
     workers: Workers = (
-        RayWorkers(ray, plan.fetch_every_seconds)
-        if ray
-        else LocalWorkers(width(core.available_cores()))
+        RayWorkers(ray, plan.fetch_every_seconds) if ray else LocalWorkers(width(here, here))
     )
     with closing(workers), _claimed(directory, plan):
-        trainer = Trainer(plan, directory, workers, width(workers.cores), progress)
+        trainer = Trainer(
+            plan, directory, workers, width(workers.cores, workers.machine_cores), progress
+        )
         result = Sweep(directory, _train_arms(trainer), trainer.failures)
         _write_results(result)
     return result
@@ -117,10 +119,13 @@ def _train_arms(trainer: Trainer) -> list[Arm]:
         )
         trainer.train(left)
         arms = [trainer.arm(*choice) for choice in choices]
-    return sorted(
-        arms,
-        key=lambda arm: (plan.envs.index(arm.env), arm.iqm is None, arm.pruned, -(arm.iqm or 0)),
-    )
+
+    def rank(arm: Arm) -> tuple[int, bool, bool, bool, float]:
+        # The seeds that survived would flatter an arm.
+        lacks_seeds = len(arm.scores) < len(plan.seeds)
+        return plan.envs.index(arm.env), arm.iqm is None, lacks_seeds, arm.pruned, -(arm.iqm or 0)
+
+    return sorted(arms, key=rank)
 
 
 @contextmanager
@@ -153,7 +158,10 @@ def _require_same_sweep(directory: Path, plan: Plan) -> None:
             if (directory / name).exists():
                 raise UsageError(f"{directory} has a {name} of its own; choose another directory")
     elif any(directory.glob("*/*/seed-*/config.toml")):
-        before = json.loads(record.read_text("utf-8-sig"))
+        try:
+            before = dict(json.loads(record.read_text("utf-8-sig")))
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{record} is damaged: {error}") from None
         for key in sorted(before.keys() | fixed.keys()):
             if before.get(key) != fixed.get(key):
                 raise UsageError(

@@ -60,10 +60,13 @@ class Trainer:
     def jobs(self, env: str, varied: Settings, pause_step: int = TO_THE_END) -> list[Job]:
         arm = self.directory / directory_name(env) / directory_name(label_of(varied))
         settings = {"env": env} | self.plan.fixed | varied
-        return [
+        jobs = [
             Job(arm / f"seed-{seed}", settings | {"seed": seed}, pause_step)
             for seed in self.plan.seeds
         ]
+        for job in jobs:
+            job.require_own_run()
+        return jobs
 
     def train(self, jobs: list[Job]) -> None:
         """A job that fails is noted in `failures`, and the others go on."""

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import math
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from qrush._native import core
-from qrush._sweep.plan import Settings
+from qrush._native.core import UsageError
+from qrush._sweep.plan import Settings, resolved
 from qrush._training import resume, train
 
 TO_THE_END = 2**62
+# A run writes the first two in its own way, and the others do not change what it learns.
+UNCOMPARED_SETTINGS = {"env", "env_kwargs", "threads", "checkpoint_every"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,25 @@ class Job:
     directory: Path
     settings: Settings
     pause_step: int = TO_THE_END
+
+    def require_own_run(self) -> None:
+        """Refuses a run that was put in the directory, or extended, by anything but the sweep."""
+        file = self.directory / "config.toml"
+        if not file.exists():
+            return
+        try:
+            found = tomllib.loads(file.read_text("utf-8-sig"))
+        except ValueError as error:
+            raise UsageError(f"{file}: {error}") from None
+        wanted = resolved(self.settings)
+        # The default length of a Gymnasium environment's run follows from its observations.
+        limits = ["steps", "stop_score"] if core.is_native(self.settings["env"]) else []
+        for key in sorted({*self.settings, *limits} - UNCOMPARED_SETTINGS):
+            if found.get(key) != wanted[key]:
+                raise UsageError(
+                    f"{self.directory} has {key} = {found.get(key)}, but the sweep's is "
+                    f"{wanted[key]}; move that run away, and the sweep trains it afresh"
+                )
 
     def is_done(self) -> bool:
         try:

@@ -8,7 +8,7 @@ import threading
 
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from qrush._sweep.arms import Arm, Trainer
 from qrush._sweep.plan import Range, Search, Settings, directory_name, label_of, resolved
@@ -32,12 +32,17 @@ def search(trainer: Trainer, env: str, plan: Search) -> list[Arm]:
     # With one seed for every start, a continued search would draw its first trials again.
     study.sampler = optuna.samplers.TPESampler(seed=len(study.trials), constant_liar=True)
 
-    for broken in study.get_trials(states=[TrialState.RUNNING]):
-        study.enqueue_trial(broken.params)
-        study.tell(broken.number, state=TrialState.FAIL)
+    earlier = study.trials
+    concluded = {trial.number for trial in earlier if trial.state.is_finished()}
+    _enqueue_unfinished(study, earlier)
 
-    def ended() -> list[optuna.trial.FrozenTrial]:
-        return [t for t in study.trials if "last_step" in t.user_attrs and t.state.is_finished()]
+    def ended() -> list[FrozenTrial]:
+        return [
+            trial
+            for trial in study.trials
+            if "last_step" in trial.user_attrs and trial.state.is_finished()
+            if trial.number not in concluded or not trial.user_attrs.get("a_run_failed")
+        ]
 
     trainer.concurrently(
         lambda _: _run_trial(trainer, env, plan, study),
@@ -50,6 +55,19 @@ def search(trainer: Trainer, env: str, plan: Search) -> list[Arm]:
     return [trainer.arm(env, each["settings"], each["last_step"]) for each in attributes.values()]
 
 
+def _enqueue_unfinished(study: optuna.Study, trials: list[FrozenTrial]) -> None:
+    """A trial that was cut short, or one of whose runs failed, is tried again."""
+    # One that is still waiting has its values only as it was given them.
+    values = [trial.system_attrs.get("fixed_params", trial.params) for trial in trials]
+    for trial in trials:
+        if trial.state == TrialState.RUNNING:
+            study.tell(trial.number, state=TrialState.FAIL)
+        elif not trial.user_attrs.get("a_run_failed"):
+            continue
+        if values[trial.number] not in values[trial.number + 1 :]:
+            study.enqueue_trial(values[trial.number])
+
+
 def _run_trial(trainer: Trainer, env: str, plan: Search, study: optuna.Study) -> None:
     trial = study.ask()
     varied = {key: _suggest(trial, key, choice) for key, choice in plan.space.items()}
@@ -60,6 +78,7 @@ def _run_trial(trainer: Trainer, env: str, plan: Search, study: optuna.Study) ->
         score = trainer.arm(env, varied, step).iqm
         if any(job.directory in trainer.failures for job in jobs):
             state = TrialState.FAIL
+            trial.set_user_attr("a_run_failed", True)
             break
         if step == TO_THE_END:
             state = TrialState.FAIL if score is None else TrialState.COMPLETE

@@ -31,8 +31,14 @@ class WorkersLost(Error):
     """No run can go on, through no fault of its own."""
 
 
+def cores_of_run(threads: int, machine_cores: int) -> int:
+    """As the engine counts them. A cluster that grows on demand may have no machine yet."""
+    return min(threads or machine_cores, machine_cores) or threads or 1
+
+
 class Workers(Protocol):
     cores: int
+    machine_cores: int  # Of the largest.
 
     def advance(self, job: Job) -> None:
         """Trains the job, or a part of it, and waits until that is in the job's directory.
@@ -47,7 +53,7 @@ class Workers(Protocol):
 
 class LocalWorkers:
     def __init__(self, processes: int) -> None:
-        self.cores = core.available_cores()
+        self.cores = self.machine_cores = core.available_cores()
         # Forked workers start at once, know the environments that the caller has registered, and
         # do not run the caller's script again.
         context = multiprocessing.get_context("fork")
@@ -117,6 +123,8 @@ class RayWorkers:
             except (OSError, ValueError) as error:
                 raise Error(f"cannot reach the Ray cluster at {address}: {error}") from error
         self.cores = int(ray.cluster_resources().get("CPU", 0))
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        self.machine_cores = int(max(node.get("CPU", 0) for node in nodes))
         self._task = ray.remote(max_retries=RETRIES_AFTER_A_LOST_WORKER)(_train_copy)
         self._seconds = fetch_every_seconds
         self._stopping = threading.Event()
@@ -126,7 +134,9 @@ class RayWorkers:
 
         if self._stopping.is_set():
             raise CancelledError
-        task = self._task.options(num_cpus=job.settings["threads"] or 1)
+        task = self._task.options(
+            num_cpus=cores_of_run(job.settings["threads"], self.machine_cores)
+        )
         result = task.remote(job, _read_files(job.directory), self._seconds)
         while not ray.wait([result], timeout=0.2)[0]:
             if self._stopping.is_set():
