@@ -26,7 +26,7 @@ bool find_runs(const fs::path& directory, std::map<fs::path, bool>& visited,
   const auto [entry, is_new] = visited.emplace(fs::canonical(directory), false);
   bool& found = entry->second;
   if (!is_new) return found;
-  if (fs::exists(directory / kEpisodesFile)) {
+  if (fs::exists(directory / kEpisodesFile) && fs::exists(directory / kConfigFile)) {
     runs.push_back({directory});
     found = true;
   }
@@ -77,8 +77,8 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
   for (const fs::path& directory : directories) {
     std::error_code ignored;
     if (is_directory(directory, ignored) && find_runs(directory, visited, runs)) continue;
-    throw UsageError(fmt::format("there is no run in {}: a run is a directory with an {}",
-                                 directory.string(), kEpisodesFile));
+    throw UsageError(fmt::format("there is no run in {}: a run is a directory with {} and {}",
+                                 directory.string(), kEpisodesFile, kConfigFile));
   }
 
   // A run of an earlier release had the defaults of the settings that it lacks.

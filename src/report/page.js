@@ -74,9 +74,12 @@ function valueAt(xs, ys, x) {
   return ys[next - 1] + (ys[next] - ys[next - 1]) * (x - xs[next - 1]) / (xs[next] - xs[next - 1]);
 }
 
+const countedRuns = arm => arm.runs.filter(run => run.counts);
+
 /** The mean, lowest and highest over an arm's runs, at even places and where each run ends. */
 function band(arm, axis, measure) {
-  const curves = arm.runs.map(run => run.curves[axis]).filter(curve => curve[axis].length > 0);
+  const curves =
+    countedRuns(arm).map(run => run.curves[axis]).filter(curve => curve[axis].length > 0);
   const ends = curves.map(curve => curve[axis].at(-1));
   const last = Math.max(0, ...ends);
   const even = Array.from({length: GRID_POINTS}, (_, i) => last * i / GRID_POINTS);
@@ -197,12 +200,20 @@ function intervalPicture(arm, arms) {
     element("div", {className: "centre", style: `left: ${percent(iqm)}%`}));
 }
 
+/** A range where the runs are unlike in length, as their scores then are too. */
+function stepsText(runs) {
+  const steps = runs.map(run => run.latest.step);
+  const [least, most] = [Math.min(...steps), Math.max(...steps)];
+  const range = least < most * (1 - SHARE_ENDING_TOGETHER) ? [least, most] : [most];
+  return range.map(count => compact.format(count)).join(" to ");
+}
+
 function armRow(arm, arms, keys) {
   const {score} = arm;
   return [
     element("label", {style: "white-space: nowrap"}, arm.checkbox, ` ${arm.number}`),
-    String(arm.runs.length),
-    compact.format(Math.max(...arm.runs.map(run => run.latest.step))),
+    String(countedRuns(arm).length),
+    stepsText(countedRuns(arm)),
     numberText(score?.iqm ?? null),
     score?.runs > 1 ? `${numberText(score.low)} to ${numberText(score.high)}` : "–",
     score && arms.length > 1 ? intervalPicture(arm, arms) : "",
@@ -211,7 +222,8 @@ function armRow(arm, arms, keys) {
 }
 
 const runRow = (run, arm) => [
-  String(arm.number), run.directory, run.settings.seed, run.outcome,
+  String(arm.number), run.directory, run.settings.seed + (run.counts ? "" : " (a repeat)"),
+  run.outcome,
   (run.latest.step ?? 0).toLocaleString("en"), run.games.toLocaleString("en"),
   timeText(run.latest.seconds), numberText(run.latest.score),
 ];

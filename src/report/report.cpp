@@ -91,9 +91,14 @@ Json run_json(const LoggedRun& run) {
 Json arm_json(const Runs& runs) {
   Json json;
   std::vector<double> scores;
-  for (const LoggedRun* run : runs) {
-    json["runs"].push_back(run_json(*run));
-    if (run->latest) scores.push_back((*run->latest)[kScore]);
+  // A seed that was run again is no new evidence, so only its longest run counts.
+  for (const Runs& of_seed : parted(runs, [](auto& key) { return key == "seed"; })) {
+    const LoggedRun* longest = std::ranges::max(of_seed, {}, &LoggedRun::games);
+    if (longest->latest) scores.push_back((*longest->latest)[kScore]);
+    for (const LoggedRun* run : of_seed) {
+      json["runs"].push_back(run_json(*run));
+      json["runs"].back()["counts"] = run == longest;
+    }
   }
   if (!scores.empty()) {
     const auto [iqm, low, high] = estimate(scores);

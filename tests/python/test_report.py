@@ -102,6 +102,17 @@ def test_seeds_are_one_line_in_a_band_and_arms_are_compared(open_report):
     )
 
 
+def test_a_repeated_seed_counts_once_and_unlike_lengths_show(open_report):
+    write_run("runs/a", [1] * 200, seed=1)
+    write_run("runs/again", [1] * 100, seed=1)
+    write_run("runs/b", [4] * 20, seed=2)
+    Path("runs/episodes.csv").write_text("not a run's")
+    qrush.report("runs")
+    page = open_report()
+    assert rows_of(page, "arms")[1][1:4] == ["2", "200 to 2K", "2.5"]
+    assert [row[2] for row in rows_of(page, "runs")[1:]] == ["1", "1 (a repeat)", "2"]
+
+
 def test_a_run_in_progress_is_read_up_to_its_last_whole_line(open_report):
     def report_once(status):
         if status.episodes < 150:
