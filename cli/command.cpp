@@ -82,6 +82,8 @@ std::string run_play(const Arguments& arguments, const CommandContext& context) 
   for (const PlayedGame& game : play(policy, options)) {
     text += fmt::format("game {}: score {:g} in {} steps ({})\n", ++number, game.score, game.length,
                         ending_name(game.ending));
+    if (game.length <= options.from_step)
+      text += "  it ended before --from-step, so only its end is shown\n";
   }
   return arguments.out.empty() ? text : fmt::format("{}Wrote {}\n", text, arguments.out);
 }
