@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -81,7 +82,7 @@ class SimulatedGpu : public cuda::Gpu {
     recording_ = Recording{.origin = lane};
     recording_->joined[index(lane)] = true;
     work();
-    require(recording_->unawaited == decltype(recording_->unawaited)(), "a lane was left running");
+    require(std::ranges::count(recording_->unawaited, true) == 0, "a lane was left running");
     return [this, calls = std::exchange(recording_, std::nullopt)->calls] {
       ++graph_launches;
       for (const auto& call : calls) call();
