@@ -1,6 +1,7 @@
 """The package under test is the one in the build tree, for subprocesses too."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -12,6 +13,9 @@ BUILD_DIR = Path(os.environ.get("QRUSH_BUILD_DIR", ROOT / "build" / "dev")).reso
 PATHS = [str(BUILD_DIR / "python"), str(Path(__file__).parent)]
 sys.path[:0] = PATHS
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*PATHS, os.environ.get("PYTHONPATH")]))
+
+# A shell starts its background jobs with SIGINT ignored, where the tests of Ctrl-C would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
