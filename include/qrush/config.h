@@ -89,6 +89,8 @@ struct Config {
   // The learning target.
   double gamma = 0.99;
   int n_step = 1;
+  std::optional<int> n_step_max;
+  int backups_per_reward = 20;
   bool double_q = false;
   Loss loss = Loss::kHuber;
   bool clip_rewards = false;

@@ -13,6 +13,7 @@ void refuse_for_a3c(const Config& config) {
       {"dueling", config.dueling},
       {"atoms", config.atoms > 1},
       {"noisy", config.noisy},
+      {"n_step_max", config.n_step_max.has_value()},
       {"double_q", config.double_q},
       {"prioritized", config.prioritized},
       {"mask_margin", config.mask_margin.has_value()},
@@ -61,6 +62,8 @@ ReplayOptions replay_options(const Config& config, const EnvGroup& envs, int64_t
           .history = spec.history,
           .padding = spec.padding,
           .n_step = config.n_step,
+          .n_step_max = config.n_step_max.value_or(config.n_step),
+          .backups_per_reward = config.backups_per_reward,
           .gamma = config.gamma,
           .priority_exponent =
               config.prioritized ? std::optional(config.priority_exponent) : std::nullopt};

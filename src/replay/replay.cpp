@@ -56,8 +56,10 @@ void Replay::add(int lane, int action, float reward, bool terminal,
   if (episode.last_transition >= oldest()) {
     at(episode.last_transition).successor_distance = added_ - episode.last_transition;
   }
+  if (added_ >= options_.capacity && at(added_).has_outcome()) --outcomes_;
   at(added_) = {frame,   reward, 0, static_cast<uint32_t>(action), static_cast<uint16_t>(lane),
                 terminal};
+  if (at(added_).has_outcome()) ++outcomes_;
   // A new transition has no error yet, so it is made sure of a turn.
   if (priorities_) priorities_->set(added_ % options_.capacity, priorities_->highest());
   episode = {frame, added_++};
@@ -105,6 +107,13 @@ void Replay::release_unused_frames() {
   frames_.release_before(needed);
 }
 
+int Replay::return_steps() const {
+  if (options_.n_step_max <= options_.n_step) return options_.n_step;
+  const int64_t steps_per_outcome = size() / std::max<int64_t>(outcomes_, 1);
+  return static_cast<int>(std::clamp<int64_t>(steps_per_outcome / options_.backups_per_reward,
+                                              options_.n_step, options_.n_step_max));
+}
+
 void Replay::sample(int count, Random& random, Batch& batch, double importance_exponent) {
   drawn_.resize(count);
   if (priorities_) {
@@ -150,6 +159,7 @@ void Replay::list_lane(int lane, std::vector<int64_t>& numbers) const {
 
 void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
   const int count = static_cast<int>(numbers.size());
+  const int max_steps = return_steps();
   batch.samples.resize(count);
   batch.actions.resize(count);
   if (batch.names_frames) {
@@ -158,7 +168,9 @@ void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
   } else {
     batch.observations.resize(count * options_.history);
     batch.next_observations.resize(count * options_.history);
-    const size_t frames = options_.history + std::min(options_.history, options_.n_step);
+    // Room for the longest return, so that a change of length allocates nothing.
+    const int longest = std::max(options_.n_step, options_.n_step_max);
+    const size_t frames = options_.history + std::min(options_.history, longest);
     batch.scratch.resize(count * frames * frames_.scratch_bytes());
   }
 
@@ -170,18 +182,18 @@ void Replay::gather(std::span<const int64_t> numbers, Batch& batch) const {
   const auto tasks = std::max<int>(divide_up(batch.scratch.size(), kFrameBytesPerTask), 1);
   pool_.for_each(tasks, true, [&](int64_t task) {
     for (auto i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
-      gather_one(numbers[i], static_cast<int>(i), batch);
+      gather_one(numbers[i], max_steps, static_cast<int>(i), batch);
     }
   });
 }
 
-void Replay::gather_one(int64_t number, int index, Batch& batch) const {
+void Replay::gather_one(int64_t number, int max_steps, int index, Batch& batch) const {
   const Transition& first = at(number);
   const Transition* last = &first;
   double reward = first.reward;
   double discount = options_.gamma;
   int steps = 1;
-  for (; steps < options_.n_step && last->successor_distance != 0; ++steps) {
+  for (; steps < max_steps && last->successor_distance != 0; ++steps) {
     number += last->successor_distance;
     last = &at(number);
     reward += discount * last->reward;
@@ -247,6 +259,7 @@ void Replay::persist(Archive& archive) {
                      "replay lane");
   }
   if (!archive.loading()) return;
+  outcomes_ = std::ranges::count_if(ring_.first(size()), &Transition::has_outcome);
   for (int64_t number = oldest(); number < added_; ++number) {
     const Transition& transition = at(number);
     Archive::require(transition.action < static_cast<uint32_t>(options_.action_count) &&

@@ -24,6 +24,9 @@ struct ReplayOptions {
   int history = 1;
   EnvSpec::Padding padding = EnvSpec::Padding::kRepeat;
   int n_step = 1;
+  /// Above `n_step`, this lets Replay::return_steps follow how sparse the rewards are.
+  int n_step_max = 1;
+  int backups_per_reward = 1;
   double gamma = 1;
   /// If set, transitions are drawn in proportion to this power of their last error.
   std::optional<double> priority_exponent{};
@@ -43,6 +46,11 @@ class Replay {
 
   int64_t size() const { return std::min(added_, options_.capacity); }
   int64_t oldest() const { return added_ - size(); }
+
+  /// How many rewards a sample sums, if its episode has that many left. Longer sums carry a reward
+  /// back sooner but credit an action with its successors' luck, so they are only as long as it
+  /// takes to cross the mean gap between rewards in `backups_per_reward` backups.
+  int return_steps() const;
 
   /// Draws `count` transitions, with replacement. Under priorities (Schaul et al. 2016) a sample's
   /// weight is its probability to the power of minus `importance_exponent`, over the batch's
@@ -73,6 +81,8 @@ class Replay {
     uint32_t action;
     uint16_t lane;
     uint16_t terminal;
+
+    bool has_outcome() const { return reward != 0 || terminal != 0; }
   };
 
   struct Lane {
@@ -87,7 +97,7 @@ class Replay {
   void release_unused_frames();
   void require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const;
   void draw_by_priority(Random& random, double importance_exponent, Batch& batch);
-  void gather_one(int64_t number, int index, Batch& batch) const;
+  void gather_one(int64_t number, int max_steps, int index, Batch& batch) const;
   template <class Reference, class Read>
   void stack_frames(const Transition& first, const Transition& last, int steps, Reference zeros,
                     const Read& read, Reference* observation, Reference* next) const;
@@ -98,6 +108,8 @@ class Replay {
   Arena arena_;
   std::span<Transition> ring_;
   int64_t added_ = 0;
+  /// The transitions in the ring that have a reward or are terminal.
+  int64_t outcomes_ = 0;
   std::optional<Priorities> priorities_;
   std::vector<Lane> lanes_;
   std::vector<uint8_t> zero_frame_;

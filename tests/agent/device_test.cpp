@@ -102,6 +102,7 @@ TEST_P(AgentConformance, LearnsAsTheCpuDoesWithEachSwitch) {
       {"double Q", [](Config& c) { c.double_q = true; }},
       {"dueling", [](Config& c) { c.dueling = true; }},
       {"n-step", [](Config& c) { c.n_step = 3; }},
+      {"adaptive n", [](Config& c) { c.n_step_max = 3, c.backups_per_reward = 1; }},
       {"atoms", [](Config& c) { c.atoms = 11; }},
       {"prioritised", [](Config& c) { c.prioritized = true; }},
       {"noisy", [](Config& c) { c.noisy = true, c.max_gradient_norm = 0.1; }},

@@ -46,12 +46,10 @@ class Player {
     const Stack before = stack;
     stack.push_back(changed(stack.back()));
     stack.erase(stack.begin());
-    const NaiveReplay::Entry entry{before,
-                                   stack,
-                                   random_.below(options_.action_count),
-                                   static_cast<float>(random_.uniform(-1, 1)),
-                                   ends && terminal,
-                                   episodes_[lane]};
+    const int action = random_.below(options_.action_count);
+    const auto reward = static_cast<float>(random_.chance(0.3) ? random_.uniform(-1, 1) : 0);
+    const NaiveReplay::Entry entry{before,           stack,          action, reward,
+                                   ends && terminal, episodes_[lane]};
     replay.add(lane, entry.action, entry.reward, entry.terminal, stack.back());
     naive_.entries.push_back(entry);
     if (ends) episodes_[lane] = -1;
@@ -64,12 +62,13 @@ class Player {
     std::iota(numbers.begin(), numbers.end(), added - replay.size());
     Batch batch;
     replay.gather(numbers, batch);
+    const int max_steps = return_steps(replay.size());
     for (int i = 0; i < batch.size(); ++i) {
       const NaiveReplay::Entry& first = naive_.entries[numbers[i]];
       int64_t last = 0;
       double reward = 0;
       int steps = 0;
-      for (int64_t number = numbers[i]; number < added && steps < options_.n_step; ++number) {
+      for (int64_t number = numbers[i]; number < added && steps < max_steps; ++number) {
         if (naive_.entries[number].episode != first.episode) continue;
         reward += std::pow(options_.gamma, steps++) * naive_.entries[number].reward;
         last = number;
@@ -85,6 +84,16 @@ class Player {
   }
 
  private:
+  int return_steps(int64_t kept) const {
+    const int64_t outcomes = std::ranges::count_if(
+        std::span(naive_.entries).last(kept),
+        [](const NaiveReplay::Entry& entry) { return entry.terminal || entry.reward != 0; });
+    const int64_t backups = std::max<int64_t>(outcomes, 1) * options_.backups_per_reward;
+    int steps = options_.n_step;
+    while (steps < options_.n_step_max && (steps + 1) * backups <= kept) ++steps;
+    return steps;
+  }
+
   // Mostly a few bytes, as in a game; sometimes none, or all.
   Bytes changed(Bytes frame) {
     const size_t count = random_.chance(0.1) ? 2 * frame.size() : random_.below(4);
@@ -121,6 +130,7 @@ TEST(Replay, AgreesWithANaiveModelThroughWrapsAndRestores) {
         .history = 1 + random.below(4),
         .padding = random.chance(0.5) ? EnvSpec::Padding::kRepeat : EnvSpec::Padding::kZeros,
         .n_step = 1 + random.below(6),
+        .n_step_max = 1 + random.below(8),
         .gamma = 0.9};
     const double end_chance = random.uniform() * random.uniform();
     auto replay = std::make_unique<Replay>(options, pool);
@@ -165,6 +175,25 @@ TEST(Replay, NoReturnOrStackCrossesAResetOrTheSeam) {
   EXPECT_THAT(batch.samples,
               ::testing::ElementsAre(FieldsAre(2, 0.5, 3), FieldsAre(31, 0, 5), FieldsAre(2, 0, 5),
                                      FieldsAre(41, 0.25, 7), FieldsAre(2, 0.5, 7)));
+}
+
+TEST(Replay, ReturnsLengthenAsTheKeptRewardsThinOut) {
+  ThreadPool pool(1);
+  Replay replay({.capacity = 120, .frame_bytes = 1, .n_step_max = 4, .backups_per_reward = 10},
+                pool);
+  replay.begin_episode(0, Bytes{0});
+  const auto refill = [&](int steps_per_reward) {
+    for (int step = 1; step <= 120; ++step) {
+      replay.add(0, 0, step % steps_per_reward == 0 ? -1 : 0, false, Bytes{0});
+    }
+    return replay.return_steps();
+  };
+  EXPECT_EQ(refill(15), 1);
+  EXPECT_EQ(refill(20), 2);
+  EXPECT_EQ(refill(30), 3);
+  EXPECT_EQ(refill(60), 4);
+  EXPECT_EQ(refill(1000), 4);
+  EXPECT_EQ(refill(1), 1);
 }
 
 TEST(Replay, DrawsEveryKeptTransitionEquallyOften) {
