@@ -6,11 +6,11 @@
 // fresh weights. The replay is filled up to learning_starts first, and a part of COUNT is run
 // untimed, so that sleeping weights and the order of units have settled.
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <chrono>
 #include <numeric>
+#include <print>
 
 #include "agent/dqn.h"
 #include "agent/q_function.h"
@@ -108,7 +108,7 @@ void run(const std::vector<std::string>& arguments) {
   }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  fmt::print(R"({{"ms": {}, "mean_score": {}, "bytes_per_transition": {}, "peak_bytes": {}}})"
+  std::print(R"({{"ms": {}, "mean_score": {}, "bytes_per_transition": {}, "peak_bytes": {}}})"
              "\n",
              1e3 * seconds / static_cast<double>(count), agent.mean_score(),
              agent.bytes_per_transition(), usage.ru_maxrss * 1024);

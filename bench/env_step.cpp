@@ -1,8 +1,7 @@
 // bench_env_step NAME... prints the processor time of a step under random actions, with resets.
 
-#include <fmt/core.h>
-
 #include <ctime>
+#include <print>
 
 #include "base/random.h"
 #include "env/env_group.h"
@@ -27,6 +26,6 @@ int main(int argc, char** argv) {
       }
     }
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-    fmt::print("{:12} {:.3f} µs a step\n", name, 1e6 * seconds / static_cast<double>(steps));
+    std::print("{:12} {:.3f} µs a step\n", name, 1e6 * seconds / static_cast<double>(steps));
   }
 }

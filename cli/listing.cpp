@@ -1,7 +1,6 @@
 #include "listing.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <utility>
 
 #include "env/registry.h"
@@ -21,11 +20,11 @@ std::string environment_listing() {
     if (i + 1 < envs.size() && envs[i + 1].family == env.family) continue;
     text += std::exchange(line, "") + "\n";
     for (const Preset& preset : list_presets(env.family)) {
-      text += fmt::format("  --preset {:<9} {}\n", preset.name, preset.description);
+      text += std::format("  --preset {:<9} {}\n", preset.name, preset.description);
     }
     text += "\n";
   }
-  return text + fmt::format("The default preset is {}. Ids such as ALE/Breakout-v5 work too.\n",
+  return text + std::format("The default preset is {}. Ids such as ALE/Breakout-v5 work too.\n",
                             kDefaultPreset);
 }
 

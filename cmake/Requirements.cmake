@@ -23,7 +23,7 @@ endfunction()
 # A macro, so that the imported targets and Python's variables reach every folder.
 macro(qrush_find_dependencies)
   set(qrush_missing "")
-  foreach(package Threads ZLIB PkgConfig CLI11 fmt hwy nlohmann_json tomlplusplus)
+  foreach(package Threads ZLIB PkgConfig CLI11 hwy nlohmann_json tomlplusplus)
     find_package(${package} QUIET)
     if(NOT ${package}_FOUND)
       list(APPEND qrush_missing ${package})

@@ -4,7 +4,6 @@ function(qrush_configure_target target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wpedantic)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${target} PRIVATE fmt::fmt)
 endfunction()
 
 # qrush_layer(name SOURCES file... [USES layer...] [LINKS third-party-target...])

@@ -9,7 +9,7 @@ qrush_configure_target(qrush_python)
 target_link_libraries(qrush_python PRIVATE qrush_command)
 target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")
 target_compile_options(qrush_python PRIVATE -Wno-pedantic)
-# The process may hold other copies of ALE, Box2D and fmt, so nothing of ours is exported.
+# The process may hold other copies of ALE and Box2D, so nothing of ours is exported.
 target_link_options(qrush_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 

@@ -1,8 +1,7 @@
 #include "gym_bridge.h"
 
-#include <fmt/core.h>
-
 #include <cstring>
+#include <format>
 
 namespace qrush {
 
@@ -21,7 +20,7 @@ GymBridge::GymBridge(nb::handle python_source, std::atomic<bool>* interrupted_fl
 
 void GymBridge::encode(nb::handle observations, std::optional<size_t> batch) {
   if (encoder.encode(observations, encoded).value_or(1) == batch.value_or(1)) return;
-  throw UsageError(fmt::format("the environment returned {} observations in place of {}",
+  throw UsageError(std::format("the environment returned {} observations in place of {}",
                                encoded.size() / encoder.spec().frame_bytes(), batch.value_or(1)));
 }
 
@@ -48,7 +47,7 @@ StepResult step_result(nb::handle rewards, nb::handle terminated, nb::handle tru
   const auto entry = [&](nb::handle values, const char* name) {
     const NumberArray array(values);
     if (array.size() == count) return array[index];
-    throw UsageError(fmt::format("step returned {} numbers as its {}, in place of {}", array.size(),
+    throw UsageError(std::format("step returned {} numbers as its {}, in place of {}", array.size(),
                                  name, count));
   };
   return {.reward = entry(rewards, "reward"),

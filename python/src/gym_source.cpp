@@ -1,6 +1,5 @@
 #include "gym_source.h"
 
-#include <fmt/core.h>
 #include <nanobind/stl/string.h>
 
 #include "gym_bridge.h"

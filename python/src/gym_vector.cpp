@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+
+#include <format>
 
 #include "base/random.h"
 #include "gym_bridge.h"
@@ -134,7 +135,7 @@ std::unique_ptr<EnvGroup> make_vector_group(std::shared_ptr<GymBridge> bridge,
   auto group =
       std::make_unique<GymVectorGroup>(std::move(bridge), Random(config.seed, Stream::kEnv).bits());
   if (group->size() == config.num_envs) return group;
-  throw UsageError(fmt::format("num_envs is {}, but the VectorEnv holds {} environments",
+  throw UsageError(std::format("num_envs is {}, but the VectorEnv holds {} environments",
                                config.num_envs, group->size()));
 }
 

@@ -1,9 +1,9 @@
 #include "number_array.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <string_view>
 
+#include "base/text.h"
 #include "qrush/error.h"
 
 namespace qrush {
@@ -18,7 +18,7 @@ NumberArray::NumberArray(nb::handle object) {
   const nb::object as_array = nb::module_::import_("numpy").attr("asarray");
   const nb::object array = as_array(object, nb::none(), "C");
   if (!view(array) && !view(as_array(array, "float64"))) {
-    throw UsageError(fmt::format("expected numbers, but got {}", nb::repr(object).c_str()));
+    throw UsageError(std::format("expected numbers, but got {}", nb::repr(object).c_str()));
   }
 }
 
@@ -39,7 +39,7 @@ bool NumberArray::view(nb::handle object) {
 }
 
 std::string shape_text(std::span<const Py_ssize_t> shape) {
-  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  return std::format("({}{})", join(shape, ", "), shape.size() == 1 ? "," : "");
 }
 
 }  // namespace qrush

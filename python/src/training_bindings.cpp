@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -6,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <format>
 #include <sstream>
 
 #include "bindings.h"
@@ -122,7 +122,7 @@ void bind_progress(nb::module_& module) {
       .def_ro("mean_max_q", &Episode::mean_max_q)
       .def_ro("mean_loss", &Episode::mean_loss)
       .def("__repr__", [](const Episode& self) {
-        return fmt::format("<Episode {} at step {}: score {:g}, length {}>", self.number, self.step,
+        return std::format("<Episode {} at step {}: score {:g}, length {}>", self.number, self.step,
                            self.score, self.length);
       });
   nb::class_<RunStatus>(module, "Status", "Where a run stands. Counts include all before a resume.")
@@ -136,7 +136,7 @@ void bind_progress(nb::module_& module) {
       .def_ro("epsilon", &RunStatus::epsilon)
       .def_ro("mean_score_100", &RunStatus::mean_score_100, "None before the first game ends.")
       .def("__repr__", [](const RunStatus& self) {
-        return fmt::format("<Status: step {} of {}, {} games>", self.steps, self.total_steps,
+        return std::format("<Status: step {} of {}, {} games>", self.steps, self.total_steps,
                            self.episodes);
       });
   nb::class_<ProgressText>(module, "ProgressText")

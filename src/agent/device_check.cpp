@@ -1,8 +1,7 @@
 #include "agent/device_check.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <format>
 
 #include "env/noise_env.h"
 
@@ -57,7 +56,7 @@ std::string first_difference(const Weights& found, const Weights& expected) {
       size += std::pow(wanted[i], 2);
     }
     if (std::sqrt(error) <= kMaxRelativeDifference * std::sqrt(size)) continue;
-    return fmt::format("{} differs by {:.1f}%", expected[tensor].name,
+    return std::format("{} differs by {:.1f}%", expected[tensor].name,
                        100 * std::sqrt(error / size));
   }
   return "";
@@ -75,7 +74,7 @@ void require_agreement(const Device& device, const Config& config, const EnvSpec
                                   effects_of_one_update(cpu_device(pool), trial, spec, pool));
     if (difference.empty()) return;
   }
-  throw Error(fmt::format(
+  throw Error(std::format(
       "the GPU and the CPU disagree on a trial update: {}; train with device cpu", difference));
 }
 

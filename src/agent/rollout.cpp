@@ -1,9 +1,8 @@
 #include "agent/rollout.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "agent/schedules.h"
@@ -79,7 +78,7 @@ void Rollout::record_step(int env) {
   const float reward = learning_reward(result);
   ++steps_;
   if (!std::isfinite(result.reward) || !std::isfinite(score) || !std::isfinite(reward)) {
-    throw Error(fmt::format("the reward at step {} is not finite in single precision: {}", steps_,
+    throw Error(std::format("the reward at step {} is not finite in single precision: {}", steps_,
                             std::isfinite(score) ? result.reward : score));
   }
   show({env, false, slot.action, reward, result.terminated}, slot.next_frame);
@@ -103,7 +102,7 @@ void Rollout::show(const Event& event, const FrameBuffer& frame) {
   if (spec_.kind == EnvSpec::Kind::kVector) {
     const std::span values(reinterpret_cast<const float*>(bytes.data()), spec_.channels);
     if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
-      throw Error(fmt::format("the observation at step {} is not finite", steps_));
+      throw Error(std::format("the observation at step {} is not finite", steps_));
     }
   }
   events_.push_back(event);

@@ -1,8 +1,7 @@
 #include "agent/setup.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <format>
 
 namespace qrush {
 namespace {
@@ -21,7 +20,7 @@ void refuse_for_a3c(const Config& config) {
       {"epsilon_end", config.epsilon_end > 0}};
   for (const auto& [key, is_on] : settings) {
     if (!is_on) continue;
-    throw UsageError(fmt::format(
+    throw UsageError(std::format(
         "{} belongs to Q-learning, and A3C needs it off; the preset a3c sets all that up", key));
   }
 }
@@ -71,7 +70,7 @@ ReplayOptions replay_options(const Config& config, const EnvGroup& envs, int64_t
 
 void require_finite_loss(float loss, int64_t step) {
   if (std::isfinite(loss)) return;
-  throw Error(fmt::format(
+  throw Error(std::format(
       "the loss at step {} is not finite; a lower learning_rate or reward_scale may help", step));
 }
 

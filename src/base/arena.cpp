@@ -1,9 +1,9 @@
 #include "base/arena.h"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <format>
 
 #include "base/arithmetic.h"
 #include "qrush/error.h"
@@ -37,7 +37,7 @@ void* Arena::take_bytes(size_t bytes) {
     free_ = mmap(nullptr, free_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (free_ == MAP_FAILED) {
       free_bytes_ = 0;
-      throw Error(fmt::format("out of memory while allocating {} bytes", bytes));
+      throw Error(std::format("out of memory while allocating {} bytes", bytes));
     }
     regions_.emplace_back(free_, Unmap{free_bytes_});
     madvise(free_, free_bytes_, MADV_HUGEPAGE);

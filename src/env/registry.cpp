@@ -1,8 +1,7 @@
 #include "env/registry.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "base/suggest.h"
 #include "env/atari/atari_env.h"
@@ -77,9 +76,9 @@ EnvName require_env(std::string_view name) {
   std::vector<std::string> spellings;
   for (const KnownName& known : known_names()) spellings.push_back(known.spelling);
   const std::optional<std::string> meant = nearest(name, spellings);
-  throw UsageError(fmt::format(
+  throw UsageError(std::format(
       "unknown environment '{}'; {}", name,
-      meant ? fmt::format("did you mean '{}'?", *meant) : "`qrush list` shows them all"));
+      meant ? std::format("did you mean '{}'?", *meant) : "`qrush list` shows them all"));
 }
 
 std::vector<EnvName> list_envs() {

@@ -1,7 +1,6 @@
 #include "env/timed_env.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <utility>
 
 namespace qrush {
@@ -17,7 +16,7 @@ void TimedEnv::reset(Frame frame) {
 
 StepResult TimedEnv::step(int action, Frame frame) {
   if (action < 0 || action >= spec_.action_count()) {
-    throw UsageError(fmt::format("action {} is not in 0 to {}", action, spec_.action_count() - 1));
+    throw UsageError(std::format("action {} is not in 0 to {}", action, spec_.action_count() - 1));
   }
   StepResult result = advance(action, random_);
   ++steps_;

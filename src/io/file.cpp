@@ -1,12 +1,12 @@
 #include "io/file.h"
 
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <format>
 
 #include "qrush/error.h"
 
@@ -21,7 +21,7 @@ File::File(std::filesystem::path path, Mode mode) : path_(std::move(path)), mode
 
 uint64_t File::size_bytes() {
   if (mode_ != Mode::kRead) flush();
-  struct stat status {};
+  struct stat status{};
   check(fstat(fileno(stream_.get()), &status) == 0);
   return status.st_size;
 }
@@ -62,7 +62,7 @@ bool File::try_lock() {
 void File::check(bool succeeded) const {
   if (succeeded) return;
   const std::string reason = std::generic_category().message(errno);
-  throw Error(fmt::format("cannot {} {}: {}", mode_ == Mode::kRead ? "read" : "write",
+  throw Error(std::format("cannot {} {}: {}", mode_ == Mode::kRead ? "read" : "write",
                           path_.string(), reason));
 }
 
@@ -73,7 +73,7 @@ std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
   while (const size_t count = file.read(std::as_writable_bytes(std::span(block)))) {
     contents.append(block.data(), count);
     if (contents.size() > limit_bytes) {
-      throw Error(fmt::format("{} is longer than {} bytes", path.string(), limit_bytes));
+      throw Error(std::format("{} is longer than {} bytes", path.string(), limit_bytes));
     }
   }
   return contents;
@@ -87,7 +87,7 @@ void replace_file(const std::filesystem::path& path, const std::function<void(Fi
     write(file);
     file.close();
     std::filesystem::rename(partial, path, error);
-    if (error) throw Error(fmt::format("cannot write {}: {}", path.string(), error.message()));
+    if (error) throw Error(std::format("cannot write {}: {}", path.string(), error.message()));
   } catch (...) {
     std::filesystem::remove(partial, error);
     throw;

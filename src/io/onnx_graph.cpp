@@ -1,6 +1,6 @@
 #include "io/onnx_graph.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <protozero/pbf_writer.hpp>
 
@@ -50,14 +50,14 @@ OnnxGraph::Value OnnxGraph::constant(const Tensor& tensor) {
 }
 
 OnnxGraph::Value OnnxGraph::constant(const Integers& list) {
-  Value name = fmt::format("list_{}", ++unnamed_values_);
+  Value name = std::format("list_{}", ++unnamed_values_);
   add_initializer(name, Type::kInt64, {std::ssize(list)}, std::as_bytes(std::span(list)));
   return name;
 }
 
 OnnxGraph::Value OnnxGraph::apply(const char* operation, const std::vector<Value>& inputs,
                                   const std::vector<Attribute>& attributes) {
-  Value output = fmt::format("{}_{}", operation, ++unnamed_values_);
+  Value output = std::format("{}_{}", operation, ++unnamed_values_);
   add_node(operation, inputs, output, attributes);
   return output;
 }

@@ -1,6 +1,5 @@
 #include "play/subprocess.h"
 
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -10,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <format>
 #include <system_error>
 #include <utility>
 
@@ -98,7 +98,7 @@ void Subprocess::finish() {
   std::string said(kMaxMessageBytes, '\0');
   said.resize(checked(static_cast<int>(pread(messages_.number, said.data(), said.size(), 0))));
   said.erase(said.find_last_not_of('\n') + 1);
-  throw Error(fmt::format("{} failed: {}", options_.words[0],
+  throw Error(std::format("{} failed: {}", options_.words[0],
                           WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : said));
 }
 

@@ -1,8 +1,7 @@
 #include "report/logged_run.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -56,7 +55,7 @@ std::vector<LogRow> read_games(LoggedRun& run) {
       saved_games = summary.value("episodes", saved_games);
       run.outcome = summary.value("outcome", run.outcome);
     } catch (const nlohmann::json::exception& error) {
-      throw Error(fmt::format("{}: {}", file.string(), error.what()));
+      throw Error(std::format("{}: {}", file.string(), error.what()));
     }
   }
   std::vector<LogRow> games = read_episode_log(run.directory / kEpisodesFile, saved_games);
@@ -77,7 +76,7 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
   for (const fs::path& directory : directories) {
     std::error_code ignored;
     if (is_directory(directory, ignored) && find_runs(directory, visited, runs)) continue;
-    throw UsageError(fmt::format("there is no run in {}: a run is a directory with {} and {}",
+    throw UsageError(std::format("there is no run in {}: a run is a directory with {} and {}",
                                  directory.string(), kEpisodesFile, kConfigFile));
   }
 

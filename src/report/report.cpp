@@ -1,10 +1,9 @@
 #include "qrush/report.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -64,7 +63,7 @@ std::vector<Runs> arms_of(const Runs& runs) {
 
 /// Five digits are more than a chart shows, and keep the page small. NaN becomes null.
 double brief(double value) {
-  const std::string text = fmt::format("{:.4e}", value);
+  const std::string text = std::format("{:.4e}", value);
   std::from_chars(text.data(), text.data() + text.size(), value);
   return value;
 }
@@ -122,7 +121,7 @@ int write_report(const std::vector<std::filesystem::path>& directories,
                  const ReportOptions& options) {
   if (!lower_case(options.file.extension().string()).starts_with(".htm")) {
     throw UsageError(
-        fmt::format("a report's name ends in .html, unlike {}", options.file.string()));
+        std::format("a report's name ends in .html, unlike {}", options.file.string()));
   }
   if (options.window_games < 1) throw UsageError("the window must be at least 1 game");
   if (directories.empty()) throw UsageError("name the directories of the runs to report on");
@@ -137,7 +136,7 @@ int write_report(const std::vector<std::filesystem::path>& directories,
     data["sections"].push_back(std::move(section));
   }
   replace_file(options.file,
-               fmt::format("{}<script id=\"data\" type=\"application/json\">{}</script>\n"
+               std::format("{}<script id=\"data\" type=\"application/json\">{}</script>\n"
                            "<script>{}</script>\n<script>{}</script>\n",
                            page_markup(), text_for_script(data), chart_library(), page_script()));
   return static_cast<int>(runs.size());

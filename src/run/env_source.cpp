@@ -1,8 +1,10 @@
 #include "run/env_source.h"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <format>
 
 #include "base/resources.h"
+#include "base/text.h"
 #include "env/atari/emulator.h"
 #include "env/registry.h"
 
@@ -12,11 +14,11 @@ namespace {
 std::string describe_spec(const EnvSpec& spec) {
   const std::string frame =
       spec.kind == EnvSpec::Kind::kImage
-          ? fmt::format("{}x{}x{} pixels", spec.channels, spec.height, spec.width)
-          : fmt::format("{} numbers", spec.frame_elements());
-  return fmt::format("{} frame(s) of {}{} and {}actions [{}]", spec.history, frame,
+          ? std::format("{}x{}x{} pixels", spec.channels, spec.height, spec.width)
+          : std::format("{} numbers", spec.frame_elements());
+  return std::format("{} frame(s) of {}{} and {}actions [{}]", spec.history, frame,
                      spec.padding == EnvSpec::Padding::kZeros ? " padded with zeros" : "",
-                     spec.masks_actions ? "masked " : "", fmt::join(spec.action_names, ", "));
+                     spec.masks_actions ? "masked " : "", join(spec.action_names, ", "));
 }
 
 }  // namespace
@@ -36,7 +38,7 @@ EnvSource env_source(const Config& config, const EnvFactory& custom) {
   if (custom) return {.single = custom};
   if (!config.env_kwargs.empty()) {
     throw UsageError(
-        fmt::format("env_kwargs is for Gymnasium's environments, but {} is native; an id such as "
+        std::format("env_kwargs is for Gymnasium's environments, but {} is native; an id such as "
                     "gymnasium:CartPole-v1 names Gymnasium's own",
                     config.env));
   }
@@ -57,7 +59,7 @@ void validate(const EnvSpec& spec) {
   const auto require_within = [](const char* what, int64_t value, int64_t max) {
     if (value >= 1 && value <= max) return;
     throw UsageError(
-        fmt::format("the environment's {} must be from 1 to {}, not {}", what, max, value));
+        std::format("the environment's {} must be from 1 to {}, not {}", what, max, value));
   };
   const bool image = spec.kind == EnvSpec::Kind::kImage;
   require_within("channels", spec.channels, image ? 64 : 1 << 20);
@@ -69,7 +71,7 @@ void validate(const EnvSpec& spec) {
 
 void require_same_spec(const EnvSpec& trained_on, const EnvSpec& environment) {
   if (trained_on == environment) return;
-  throw Error(fmt::format("the network was trained on {}, but the environment has {}",
+  throw Error(std::format("the network was trained on {}, but the environment has {}",
                           describe_spec(trained_on), describe_spec(environment)));
 }
 

@@ -1,6 +1,6 @@
 #include "qrush/policy.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "agent/exploration.h"
 #include "io/file.h"
@@ -28,7 +28,7 @@ struct Policy::Parts {
   std::vector<float> q_values(std::span<const std::byte> data, EnvSpec::Kind kind) {
     const EnvSpec& spec = model.spec;
     if (kind != spec.kind || data.size() % (spec.history * spec.frame_bytes()) != 0) {
-      throw UsageError(fmt::format("an observation of this model is {} {}",
+      throw UsageError(std::format("an observation of this model is {} {}",
                                    spec.history * spec.frame_elements(),
                                    spec.kind == EnvSpec::Kind::kImage ? "bytes" : "floats"));
     }
@@ -46,7 +46,7 @@ struct Policy::Parts {
     if (q.size() != actions) throw UsageError("act takes exactly one observation");
     if (!allowed.empty() &&
         (allowed.size() != actions || std::ranges::count(allowed, 0) == std::ssize(allowed))) {
-      throw UsageError(fmt::format("the mask must have {} entries, not all zero", actions));
+      throw UsageError(std::format("the mask must have {} entries, not all zero", actions));
     }
     return model.action_numbers[greedy_action(q, allowed)];
   }
@@ -64,12 +64,12 @@ Policy::Policy(const std::filesystem::path& path, int threads) {
   std::error_code ignored;
   const std::filesystem::path file = is_directory(path, ignored) ? path / kBestModelFile : path;
   if (status(file, ignored).type() == std::filesystem::file_type::not_found) {
-    throw UsageError(fmt::format("there is no model at {}", file.string()));
+    throw UsageError(std::format("there is no model at {}", file.string()));
   }
   try {
     parts_ = std::make_unique<Parts>(file, threads);
   } catch (const Error& error) {
-    throw Error(fmt::format("cannot load {}: {}", file.string(), error.what()));
+    throw Error(std::format("cannot load {}: {}", file.string(), error.what()));
   }
 }
 
@@ -101,7 +101,7 @@ int Policy::act(std::span<const uint8_t> observation, std::span<const uint8_t> a
 
 void Policy::export_onnx(const std::filesystem::path& file) const {
   if (file.extension() == ".safetensors" || file.extension() == ".qrush") {
-    throw UsageError(fmt::format(
+    throw UsageError(std::format(
         "{} is the name of a model or checkpoint; give the ONNX file one that ends in .onnx",
         file.string()));
   }

@@ -1,8 +1,7 @@
 #include "run/run_directory.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <vector>
 
 #include "qrush/error.h"
@@ -25,7 +24,7 @@ void require_no_run(const fs::path& path) {
                                       kLastModelFile, kBestModelFile, kCheckpointFile}) {
     if (!is_present(path / name)) continue;
     throw UsageError(
-        fmt::format("{} already holds a run's {}; choose another directory, or resume that run",
+        std::format("{} already holds a run's {}; choose another directory, or resume that run",
                     path.string(), name));
   }
 }
@@ -39,7 +38,7 @@ void make_directories(const fs::path& path, std::vector<fs::path>& made) {
     if (fs::create_directory(walked, error)) made.push_back(walked);
     if (error) {
       throw Error(
-          fmt::format("cannot make the directory {}: {}", walked.string(), error.message()));
+          std::format("cannot make the directory {}: {}", walked.string(), error.message()));
     }
   }
 }
@@ -55,7 +54,7 @@ fs::path make_numbered_directory(std::string label, std::vector<fs::path>& made)
   const auto unsafe = [](unsigned char c) { return c < 128 && std::isalnum(c) == 0 && c != '-'; };
   std::replace_if(label.begin(), label.end(), unsafe, '_');
   for (int number = 1;; ++number) {
-    fs::path path = fs::path("runs") / fmt::format("{}-{}", label, number);
+    fs::path path = fs::path("runs") / std::format("{}-{}", label, number);
     if (is_present(path)) continue;
     make_directories(path, made);
     if (!made.empty() && made.back() == path) return path;
@@ -67,7 +66,7 @@ fs::path make_numbered_directory(std::string label, std::vector<fs::path>& made)
 RunDirectory::RunDirectory(const fs::path& path)
     : path_(path), lock_(path / kLockFile, File::Mode::kAppend) {
   if (lock_.try_lock()) return;
-  throw UsageError(fmt::format("{} is in use: another process is training it", path.string()));
+  throw UsageError(std::format("{} is in use: another process is training it", path.string()));
 }
 
 RunDirectory RunDirectory::create(const fs::path& path, const Config& config) {
@@ -93,7 +92,7 @@ RunDirectory RunDirectory::open(const fs::path& path) {
   // Without the lock's file, a config.toml is the user's own and not the start of a run.
   const bool begun = is_present(path / kConfigFile) && is_present(path / kLockFile);
   if (!begun && !is_present(path / kCheckpointFile)) {
-    throw UsageError(fmt::format("there is no run in {}", path.string()));
+    throw UsageError(std::format("there is no run in {}", path.string()));
   }
   return RunDirectory(path);
 }

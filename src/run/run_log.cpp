@@ -1,8 +1,9 @@
 #include "run/run_log.h"
 
-#include <fmt/compile.h>
-
+#include <format>
 #include <fstream>
+
+#include "base/text.h"
 
 namespace qrush {
 namespace {
@@ -37,12 +38,11 @@ RunLog::RunLog(const RunDirectory& directory, int64_t episodes, uint64_t event_b
 
 void RunLog::add(const Episode& episode, double mean_score_100) {
   // The shortest text that gives a float back is also the quickest to produce.
-  const auto brief = [](double value) { return static_cast<float>(value); };
-  fmt::memory_buffer row;
-  fmt::format_to(fmt::appender(row), FMT_COMPILE("{},{},{},{},{},{},{},{}\n"), episode.number,
-                 episode.step, brief(episode.seconds), episode.score, episode.length,
-                 brief(episode.epsilon), brief(episode.mean_max_q), brief(episode.mean_loss));
-  episodes_.write(std::string_view(row.data(), row.size()));
+  const auto brief = [](double value) { return number_text(static_cast<float>(value)); };
+  episodes_.write(std::format("{},{},{},{},{},{},{},{}\n", episode.number, episode.step,
+                              brief(episode.seconds), number_text(episode.score), episode.length,
+                              brief(episode.epsilon), brief(episode.mean_max_q),
+                              brief(episode.mean_loss)));
   events_.add(episode.step, {{"episode/score", episode.score},
                              {"episode/mean_score_100", mean_score_100},
                              {"episode/length", static_cast<double>(episode.length)},

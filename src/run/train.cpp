@@ -1,8 +1,7 @@
 #include "run/train.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "run/driver.h"
 #include "run/settings.h"
@@ -19,7 +18,7 @@ void reading_checkpoint(const RunDirectory& directory, const Action& action) {
   try {
     action(directory / kCheckpointFile);
   } catch (const Error& error) {
-    throw Error(fmt::format("cannot resume from {}: {}", (directory / kCheckpointFile).string(),
+    throw Error(std::format("cannot resume from {}: {}", (directory / kCheckpointFile).string(),
                             error.what()));
   }
 }
@@ -67,7 +66,7 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   if (directory.has(kCheckpointFile)) {
     reading_checkpoint(directory, [&](const auto& file) { checkpoint.emplace(file); });
   } else if (directory.has(kLastModelFile) || directory.has(kBestModelFile)) {
-    throw UsageError(fmt::format("{} has lost its {}, and starting over would replace its models",
+    throw UsageError(std::format("{} has lost its {}, and starting over would replace its models",
                                  path.string(), kCheckpointFile));
   }
   const Config config = resumed_config(directory, checkpoint, options.overrides);
@@ -77,7 +76,7 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   checkpoint.reset();
 
   if (config.steps < training.agent().steps()) {
-    throw UsageError(fmt::format("steps is the run's total, {}, but it has already taken {}",
+    throw UsageError(std::format("steps is the run's total, {}, but it has already taken {}",
                                  config.steps, training.agent().steps()));
   }
   const auto overridden = [&](std::string_view key) {

@@ -1,8 +1,7 @@
 #include "run/training.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <format>
 
 #include "base/random.h"
 #include "run/evaluation.h"
@@ -25,7 +24,7 @@ void require_finite(const Weights& weights, int64_t step) {
   for (const Tensor& tensor : weights) {
     if (std::ranges::all_of(tensor.values, [](float x) { return std::isfinite(x); })) continue;
     throw Error(
-        fmt::format("the network has diverged: {} is not finite at step {}", tensor.name, step));
+        std::format("the network has diverged: {} is not finite at step {}", tensor.name, step));
   }
 }
 

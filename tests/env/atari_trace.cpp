@@ -8,12 +8,12 @@
 // answered with three int32 (reward, lives, over), then the RAM and perhaps the screen, or the
 // frame.
 
-#include <fmt/format.h>
-
 #include <cstdio>
+#include <print>
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "env/atari/atari_env.h"
 #include "env/env_group.h"
 
@@ -69,7 +69,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
   if (args.at(0) == "games") {
     for (const std::string_view game : game_names()) {
-      fmt::print("{} {}\n", game, fmt::join(minimal_action_names(game), " "));
+      std::print("{} {}\n", game, join(minimal_action_names(game), " "));
     }
   } else if (args.at(0) == "emulator") {
     trace_emulator(*load_emulator(args.at(1)));

@@ -1,10 +1,10 @@
 // The contract of qrush::Env, held against every native environment.
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <future>
 #include <set>
 #include <string>
@@ -94,7 +94,7 @@ class RandomPlayer {
     EXPECT_TRUE(result.episode_over() || !result.game_continues);
     needs_reset_ = result.episode_over();
     games_ += static_cast<int>(result.episode_over() && !result.game_continues);
-    return checked_frame() + fmt::format("{} {} {} {} {}", result.reward, score, result.terminated,
+    return checked_frame() + std::format("{} {} {} {} {}", result.reward, score, result.terminated,
                                          result.truncated, result.game_continues);
   }
 

@@ -1,8 +1,7 @@
 #include "device/cuda/frame_mirror.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "base/arithmetic.h"
 
@@ -17,7 +16,7 @@ bool FrameMirror::catch_up(const FrameLog& log) {
       ring_ = {context_.gpu(), round_up(needed_bytes + needed_bytes / 4, log.chunk_bytes)};
     } catch (const Error& error) {
       throw Error(
-          fmt::format("{}. The replay's frames have outgrown it: resume with device cpu, or start "
+          std::format("{}. The replay's frames have outgrown it: resume with device cpu, or start "
                       "again with a smaller replay_capacity",
                       error.what()));
     }

@@ -1,12 +1,12 @@
 #include "env/atari/atari_env.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "base/random.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "env/atari/frame_shrinker.h"
 #include "qrush/picture.h"
 
@@ -36,10 +36,10 @@ std::vector<int> chosen_actions(const std::vector<int>& minimal, const Config& c
       return lower_case(kActionNames.at(joystick)) == lower_case(name);
     });
     if (found == minimal.end()) {
-      throw UsageError(fmt::format("actions: {} has no action '{}'; it has {}", config.env, name,
-                                   fmt::join(names_of(minimal), ", ")));
+      throw UsageError(std::format("actions: {} has no action '{}'; it has {}", config.env, name,
+                                   join(names_of(minimal), ", ")));
     }
-    if (contains(chosen, *found)) throw UsageError(fmt::format("actions: '{}' is repeated", name));
+    if (contains(chosen, *found)) throw UsageError(std::format("actions: '{}' is repeated", name));
     chosen.push_back(*found);
   }
   return chosen;
@@ -49,7 +49,7 @@ FrameShrinker cropping_shrinker(const Emulator& emulator, const Config& config) 
   const int height = emulator.screen_height();
   if (config.crop_top < 0 || config.crop_bottom < 0 ||
       config.crop_top >= height - config.crop_bottom) {
-    throw UsageError(fmt::format("crop_top = {} and crop_bottom = {} do not fit {}'s {} rows",
+    throw UsageError(std::format("crop_top = {} and crop_bottom = {} do not fit {}'s {} rows",
                                  config.crop_top, config.crop_bottom, config.env, height));
   }
   return {emulator.greys(), config.crop_top, height - config.crop_top - config.crop_bottom};
@@ -167,7 +167,7 @@ class AtariEnv final : public Env, public Drawable {
       if (!emulator_->game_over()) return;
     }
     throw UsageError(
-        fmt::format("{} keeps ending before the agent's first step; lower noop_max", config_.env));
+        std::format("{} keeps ending before the agent's first step; lower noop_max", config_.env));
   }
 
   // These return the points won meanwhile.
