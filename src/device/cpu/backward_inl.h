@@ -12,6 +12,14 @@ bool is_silent(const LayerView& layer, int output_block) {
   return layer.layout.dense && layer.output.any_nonzero(output_block) == 0;
 }
 
+// Whether every output that uses a product has all of this block's units off.
+HWY_INLINE bool is_unheard(const RowsView& output, const uint32_t* next_user, Product product) {
+  for (uint32_t user = product.first_user; user != kNoUser; user = next_user[user]) {
+    if (output.mask(user) != 0) return false;
+  }
+  return true;
+}
+
 // The gradient that reaches a product: by the chain rule, the sum over the outputs that use it.
 template <int kWidth>
 HWY_INLINE Row<kWidth> product_gradient(const RowsView& output, const uint32_t* next_user,
@@ -44,7 +52,7 @@ struct AddPartialSums {
     auto prefetch = prefetch_next_tap<kWidth>(layer, index, tile);
     for (const Product product : above.taps[index.tap].used_products()) {
       prefetch.some();
-      if (dense && output.mask(product.first_user) == 0) continue;
+      if (dense && is_unheard(output, next_user, product)) continue;
       const auto gradient = product_gradient<kWidth>(output, next_user, product);
       float* partial = partial_sums + first_partial_sum[product.input_row] * kPartialLanes;
       for (uint64_t mask = input.mask(product.input_row); mask != 0; partial += kPartialLanes) {
@@ -141,7 +149,7 @@ class WeightGradient {
       const uint32_t* next_user = tap.next_user.data();
       for (const Product product : tap.used_products()) {
         const uint64_t mask = input.mask(product.input_row);
-        if (mask == 0 || (layout.dense && output.mask(product.first_user) == 0)) continue;
+        if (mask == 0 || (layout.dense && is_unheard(output, next_user, product))) continue;
         group.add(mask, input.values(product.input_row),
                   product_gradient<kWidth>(output, next_user, product));
       }
