@@ -1,5 +1,5 @@
 foreach(program agent emulator env_step)
   add_executable(bench_${program} ${program}.cpp)
   qrush_configure_target(bench_${program})
-  target_link_libraries(bench_${program} PRIVATE qrush_run qrush_agent qrush_io)
+  target_link_libraries(bench_${program} PRIVATE qrush_train)
 endforeach()

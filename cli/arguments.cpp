@@ -6,7 +6,7 @@
 
 #include "base/suggest.h"
 #include "qrush/error.h"
-#include "run/settings.h"
+#include "settings/settings.h"
 
 namespace qrush {
 namespace {

@@ -7,9 +7,9 @@
 #include "eval_report.h"
 #include "listing.h"
 #include "progress.h"
-#include "run/settings.h"
-#include "run/train.h"
+#include "settings/settings.h"
 #include "stop_signals.h"
+#include "train/train.h"
 
 namespace qrush {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "arguments.h"
-#include "run/env_source.h"
+#include "policy/env_source.h"
 
 namespace qrush {
 

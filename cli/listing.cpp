@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "env/registry.h"
-#include "run/presets.h"
+#include "settings/presets.h"
 
 namespace qrush {
 

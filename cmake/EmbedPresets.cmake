@@ -7,7 +7,7 @@ foreach(file IN LISTS files)
   string(REGEX REPLACE "\\.toml$" "" path "${file}")
   string(APPEND rows "{\"${path}\", R\"toml(${text})toml\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"run/presets.h\"
+file(WRITE "${OUTPUT}" "#include \"settings/presets.h\"
 
 std::span<const qrush::PresetFile> qrush::preset_files() {
 static constexpr PresetFile kFiles[] = {

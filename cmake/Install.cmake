@@ -3,10 +3,11 @@
 
 include(CMakePackageConfigHelpers)
 
-add_library(qrush_library SHARED $<TARGET_OBJECTS:qrush_run> $<TARGET_OBJECTS:qrush_play>
+add_library(qrush_library SHARED $<TARGET_OBJECTS:qrush_settings> $<TARGET_OBJECTS:qrush_policy>
+                                 $<TARGET_OBJECTS:qrush_train> $<TARGET_OBJECTS:qrush_play>
                                  $<TARGET_OBJECTS:qrush_report>)
 add_library(qrush::qrush ALIAS qrush_library)
-target_link_libraries(qrush_library PRIVATE qrush_play qrush_report)
+target_link_libraries(qrush_library PRIVATE qrush_train qrush_play qrush_report)
 target_compile_features(qrush_library PUBLIC cxx_std_20)
 target_include_directories(qrush_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                 $<INSTALL_INTERFACE:include>)

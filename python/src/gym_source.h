@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gil.h"
-#include "run/env_source.h"
+#include "policy/env_source.h"
 
 namespace qrush {
 

@@ -16,7 +16,7 @@
 #include "encoder.h"
 #include "gym_source.h"
 #include "qrush/play.h"
-#include "run/settings.h"
+#include "settings/settings.h"
 
 namespace qrush {
 namespace {

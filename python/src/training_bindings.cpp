@@ -13,8 +13,8 @@
 #include "env/registry.h"
 #include "gym_source.h"
 #include "progress.h"
-#include "run/settings.h"
-#include "run/train.h"
+#include "settings/settings.h"
+#include "train/train.h"
 
 namespace qrush {
 namespace {

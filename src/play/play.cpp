@@ -11,7 +11,7 @@
 
 #include "play/dashboard.h"
 #include "play/screen.h"
-#include "run/env_source.h"
+#include "policy/env_source.h"
 
 namespace qrush {
 namespace {

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/thread_pool.h"
+#include "io/run_files.h"
+#include "policy/env_source.h"
 #include "report/curves.h"
-#include "run/env_source.h"
-#include "run/run_directory.h"
-#include "run/settings.h"
+#include "settings/settings.h"
 
 namespace qrush {
 namespace {

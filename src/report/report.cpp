@@ -12,7 +12,7 @@
 #include "qrush/error.h"
 #include "report/logged_run.h"
 #include "report/statistics.h"
-#include "run/schema.h"
+#include "settings/schema.h"
 
 namespace qrush {
 

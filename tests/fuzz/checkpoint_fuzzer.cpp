@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "input_file.h"
-#include "run/settings.h"
-#include "run/training.h"
+#include "settings/settings.h"
+#include "train/training.h"
 
 namespace {
 

@@ -1,1 +1,1 @@
-qrush_test(play SOURCES play_test.cpp USES play)
+qrush_test(play SOURCES play_test.cpp USES play train)

@@ -1,8 +1,8 @@
 #include "qrush/policy.h"
 
 #include "io/model_file.h"
-#include "run/settings.h"
 #include "runs.h"
+#include "settings/settings.h"
 
 namespace qrush::testing {
 namespace {
@@ -54,13 +54,9 @@ TEST(Policy, NumbersAnActionSubsetAsGymnasiumDoes) {
 }
 
 TEST(Policy, RefusesAModelThatDoesNotMatch) {
-  EXPECT_THAT(failure_of([] {
-                policy_of(linear_model(ScriptedEnv::plain_spec(), {1, 2, 3, 4}));
-              }),
+  EXPECT_THAT(failure_of([] { policy_of(linear_model(ScriptedEnv::plain_spec(), {1, 2, 3, 4})); }),
               HasSubstr("head.weight"));
-  EXPECT_THAT(failure_of([] {
-                policy_of(linear_model(ScriptedEnv::plain_spec(), {1, NAN}));
-              }),
+  EXPECT_THAT(failure_of([] { policy_of(linear_model(ScriptedEnv::plain_spec(), {1, NAN})); }),
               HasSubstr("not finite"));
   Policy policy = prefers_first_action();
   const auto wider = ScriptedEnv::factory({}, {.channels = 2, .action_names = {"A", "B"}});

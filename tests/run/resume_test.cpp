@@ -1,7 +1,7 @@
 #include "env/registry.h"
 #include "io/model_file.h"
-#include "run/presets.h"
 #include "runs.h"
+#include "settings/presets.h"
 
 namespace qrush::testing {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "qrush/policy.h"
 #include "qrush/train.h"
-#include "run/run_directory.h"
 #include "support/files.h"
 #include "support/temp_dir.h"
+#include "train/run_directory.h"
 
 namespace qrush::testing {
 

@@ -1,9 +1,9 @@
-#include "run/settings.h"
+#include "settings/settings.h"
 
 #include "env/registry.h"
-#include "run/presets.h"
-#include "run/schema.h"
 #include "runs.h"
+#include "settings/presets.h"
+#include "settings/schema.h"
 
 namespace qrush::testing {
 namespace {
@@ -54,9 +54,7 @@ TEST(Settings, RefusalsNameTheCause) {
   EXPECT_THAT(refusal_of("gamma", "nan"), HasSubstr("not nan"));
   EXPECT_THAT(refusal_of("loss", "l1"), HasSubstr(R"("huber" or "squared", not "l1")"));
   EXPECT_THAT(refusal_of("time_limit_seconds", "1h30"), HasSubstr("must be"));
-  EXPECT_THAT(failure_of<UsageError>([] {
-                make_config({"cartpole", "zo"});
-              }),
+  EXPECT_THAT(failure_of<UsageError>([] { make_config({"cartpole", "zo"}); }),
               HasSubstr("did you mean 'zoo'?"));
 
   const TempDir dir;

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "run/setting_value.h"
+#include "settings/setting_value.h"
 
 namespace qrush {
 

@@ -1,4 +1,4 @@
-#include "run/settings_toml.h"
+#include "settings/settings_toml.h"
 
 #include <toml++/toml.h>
 

@@ -1,8 +1,8 @@
 #include "env/registry.h"
 #include "qrush/error.h"
-#include "run/generic_preset.h"
-#include "run/presets.h"
-#include "run/settings.h"
+#include "settings/generic_preset.h"
+#include "settings/presets.h"
+#include "settings/settings.h"
 
 namespace qrush {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "policy/env_source.h"
 #include "qrush/train.h"
-#include "run/env_source.h"
 
 namespace qrush {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "run/settings_toml.h"
+#include "settings/settings_toml.h"
 
 namespace qrush {
 

@@ -1,11 +1,11 @@
-#include "run/settings.h"
+#include "settings/settings.h"
 
 #include <format>
 
 #include "base/suggest.h"
 #include "io/file.h"
 #include "qrush/error.h"
-#include "run/schema.h"
+#include "settings/schema.h"
 
 namespace qrush {
 namespace {

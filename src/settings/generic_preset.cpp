@@ -1,10 +1,10 @@
-#include "run/generic_preset.h"
+#include "settings/generic_preset.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "run/presets.h"
-#include "run/settings.h"
+#include "settings/presets.h"
+#include "settings/settings.h"
 
 namespace qrush {
 namespace {

@@ -1,11 +1,11 @@
-#include "run/training.h"
+#include "train/training.h"
 
 #include <cmath>
 #include <format>
 
 #include "base/random.h"
-#include "run/evaluation.h"
-#include "run/settings.h"
+#include "policy/evaluation.h"
+#include "settings/settings.h"
 
 namespace qrush {
 namespace {

@@ -1,4 +1,4 @@
-#include "run/run_log.h"
+#include "train/run_log.h"
 
 #include <format>
 #include <fstream>

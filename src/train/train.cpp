@@ -1,10 +1,10 @@
-#include "run/train.h"
+#include "train/train.h"
 
 #include <algorithm>
 #include <format>
 
-#include "run/driver.h"
-#include "run/settings.h"
+#include "settings/settings.h"
+#include "train/driver.h"
 
 namespace qrush {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "qrush/config.h"
-#include "run/setting_value.h"
+#include "settings/setting_value.h"
 
 /// The kinds of value that settings take. `read` gives nothing for a value that the kind does not
 /// accept, `write` is its inverse, and `describe` completes "the setting must be ...".

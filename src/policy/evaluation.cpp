@@ -1,4 +1,4 @@
-#include "run/evaluation.h"
+#include "policy/evaluation.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "agent/exploration.h"
-#include "run/env_source.h"
+#include "policy/env_source.h"
 
 namespace qrush {
 namespace {

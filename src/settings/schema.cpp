@@ -1,6 +1,6 @@
-#include "run/schema.h"
+#include "settings/schema.h"
 
-#include "run/setting_kinds.h"
+#include "settings/setting_kinds.h"
 
 // To add a setting, add a member to Config and a row here, then run scripts/update_settings_page.
 // Its default must keep the earlier behaviour, since older files are read with the defaults.
@@ -11,7 +11,7 @@ namespace {
 using namespace kinds;
 
 template <class Member, class Kind>
-Setting row(const char* key, Member Config::*member, const Kind& kind, const char* description) {
+Setting row(const char* key, Member Config::* member, const Kind& kind, const char* description) {
   const auto get = [=](const Config& config) { return kind.write(config.*member); };
   const auto set = [=](Config& config, const SettingValue& value) {
     const auto read = kind.read(value);

@@ -5,10 +5,8 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${presets} ${embed_script} VERBATI
   COMMAND ${CMAKE_COMMAND} -DPRESETS=${PROJECT_SOURCE_DIR}/presets -DOUTPUT=${embedded}
           -P ${embed_script})
 
-qrush_layer(run
-  SOURCES driver.cpp env_source.cpp evaluation.cpp generic_preset.cpp make_config.cpp
-          onnx_export.cpp policy.cpp presets.cpp
-          run_directory.cpp run_log.cpp schema.cpp setting_value.cpp settings.cpp settings_toml.cpp
-          train.cpp training.cpp ${embedded}
-  USES agent env io
+qrush_layer(settings
+  SOURCES generic_preset.cpp make_config.cpp presets.cpp schema.cpp setting_value.cpp settings.cpp
+          settings_toml.cpp ${embedded}
+  USES env io
   LINKS tomlplusplus::tomlplusplus)

@@ -1,11 +1,11 @@
-#include "run/driver.h"
+#include "train/driver.h"
 
 #include <array>
 #include <chrono>
 #include <exception>
 
 #include "io/json_text.h"
-#include "run/run_log.h"
+#include "train/run_log.h"
 
 namespace qrush {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "qrush/config.h"
-#include "run/setting_value.h"
+#include "settings/setting_value.h"
 
 namespace qrush {
 

@@ -2,7 +2,7 @@
 
 #include "io/tensorboard.h"
 #include "qrush/train.h"
-#include "run/run_directory.h"
+#include "train/run_directory.h"
 
 namespace qrush {
 

@@ -1,4 +1,4 @@
-#include "run/onnx_export.h"
+#include "policy/onnx_export.h"
 
 #include "agent/setup.h"
 #include "io/onnx_graph.h"

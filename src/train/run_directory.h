@@ -5,17 +5,10 @@
 #include <vector>
 
 #include "io/file.h"
+#include "io/run_files.h"
 #include "qrush/config.h"
 
 namespace qrush {
-
-inline constexpr std::string_view kConfigFile = "config.toml";
-inline constexpr std::string_view kEpisodesFile = "episodes.csv";
-inline constexpr std::string_view kEventsFile = "events.out.tfevents.0.qrush";
-inline constexpr std::string_view kSummaryFile = "summary.json";
-inline constexpr std::string_view kLastModelFile = "model.safetensors";
-inline constexpr std::string_view kBestModelFile = "best.safetensors";
-inline constexpr std::string_view kCheckpointFile = "checkpoint.qrush";
 
 /// The sole right to write one run's directory.
 class RunDirectory {

@@ -5,11 +5,11 @@
 #include "agent/exploration.h"
 #include "io/file.h"
 #include "io/model_file.h"
-#include "run/env_source.h"
-#include "run/evaluation.h"
-#include "run/onnx_export.h"
-#include "run/run_directory.h"
-#include "run/settings.h"
+#include "io/run_files.h"
+#include "policy/env_source.h"
+#include "policy/evaluation.h"
+#include "policy/onnx_export.h"
+#include "settings/settings.h"
 
 namespace qrush {
 

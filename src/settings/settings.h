@@ -4,7 +4,7 @@
 #include <span>
 
 #include "qrush/settings.h"
-#include "run/settings_toml.h"
+#include "settings/settings_toml.h"
 
 namespace qrush {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "qrush/train.h"
-#include "run/run_directory.h"
-#include "run/training.h"
+#include "train/run_directory.h"
+#include "train/training.h"
 
 namespace qrush {
 

@@ -6,9 +6,9 @@
 #include "agent/agent.h"
 #include "io/checkpoint_file.h"
 #include "io/model_file.h"
-#include "run/best_model.h"
-#include "run/env_source.h"
-#include "run/scoreboard.h"
+#include "policy/env_source.h"
+#include "train/best_model.h"
+#include "train/scoreboard.h"
 
 namespace qrush {
 

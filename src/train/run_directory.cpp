@@ -1,4 +1,4 @@
-#include "run/run_directory.h"
+#include "train/run_directory.h"
 
 #include <algorithm>
 #include <format>

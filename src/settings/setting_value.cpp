@@ -1,4 +1,4 @@
-#include "run/setting_value.h"
+#include "settings/setting_value.h"
 
 #include <algorithm>
 #include <charconv>

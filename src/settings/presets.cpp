@@ -1,11 +1,11 @@
-#include "run/presets.h"
+#include "settings/presets.h"
 
 #include <algorithm>
 #include <format>
 
 #include "base/text.h"
 #include "qrush/error.h"
-#include "run/settings.h"
+#include "settings/settings.h"
 
 // Besides settings, a preset file has a `description`, may `include` files whose lines it then
 // overrides, and may have tables `[only.NAME]` that apply to the environment NAME alone.

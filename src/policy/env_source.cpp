@@ -1,4 +1,4 @@
-#include "run/env_source.h"
+#include "policy/env_source.h"
 
 #include <algorithm>
 #include <format>

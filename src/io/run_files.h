@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+// The names of the files in a run directory.
+
+namespace qrush {
+
+inline constexpr std::string_view kConfigFile = "config.toml";
+inline constexpr std::string_view kEpisodesFile = "episodes.csv";
+inline constexpr std::string_view kEventsFile = "events.out.tfevents.0.qrush";
+inline constexpr std::string_view kSummaryFile = "summary.json";
+inline constexpr std::string_view kLastModelFile = "model.safetensors";
+inline constexpr std::string_view kBestModelFile = "best.safetensors";
+inline constexpr std::string_view kCheckpointFile = "checkpoint.qrush";
+
+}  // namespace qrush
