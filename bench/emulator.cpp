@@ -3,7 +3,6 @@
 //     bench_emulator [STEPS [GAME...]]
 
 #include <ctime>
-#include <format>
 #include <print>
 #include <string>
 #include <vector>
@@ -45,8 +44,8 @@ std::string time_game(const std::string& game, int steps) {
     step_ms += cpu_ms() - game_start;
     reset_ms += game_start - reset_start;
   }
-  return std::format(R"("{}": {{"step_ms": {:.4f}, "reset_ms": {:.2f}, "load_ms": {:.2f}}})",
-                     require_env(game).name, step_ms / steps, reset_ms / resets, load_ms);
+  return formatted(R"("{}": {{"step_ms": {:.4f}, "reset_ms": {:.2f}, "load_ms": {:.2f}}})",
+                   require_env(game).name, step_ms / steps, reset_ms / resets, load_ms);
 }
 
 }  // namespace
@@ -61,7 +60,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> entries;
   entries.reserve(games.size());
   for (const std::string& game : games) entries.push_back(qrush::time_game(game, steps));
-  std::print("{{\n  {}\n}}\n", join(entries, ",\n  "));
+  std::print("{{\n  {}\n}}\n", qrush::join(entries, ",\n  "));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "bench_emulator [STEPS [GAME...]]: %s\n", error.what());

@@ -1,10 +1,10 @@
 #include "arguments.h"
 
 #include <CLI/CLI.hpp>
-#include <format>
 #include <utility>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "qrush/error.h"
 #include "settings/settings.h"
 
@@ -14,7 +14,7 @@ namespace {
 Override split_assignment(const std::string& text) {
   const size_t equals = text.find('=');
   if (equals == std::string::npos) {
-    throw UsageError(std::format("--set takes KEY=VALUE, not '{}'", text));
+    throw UsageError(formatted("--set takes KEY=VALUE, not '{}'", text));
   }
   using CLI::detail::trim_copy;
   return {trim_copy(text.substr(0, equals)), trim_copy(text.substr(equals + 1))};
@@ -62,20 +62,20 @@ class Parser {
 
   Arguments parse(std::span<const std::string> words) {
     if (!words.empty() && !words[0].starts_with('-') && std::ranges::count(verbs_, words[0]) == 0) {
-      throw UsageError(std::format("there is no command '{}'{}; see qrush --help", words[0],
-                                   did_you_mean(words[0], verbs_)));
+      throw UsageError(formatted("there is no command '{}'{}; see qrush --help", words[0],
+                                 did_you_mean(words[0], verbs_)));
     }
     try {
       app_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
     } catch (const CLI::CallForHelp&) {
       return printing(app_.help());
     } catch (const CLI::CallForVersion& version) {
-      return printing(std::format("{}\n", version.what()));
+      return printing(formatted("{}\n", version.what()));
     } catch (const CLI::ParseError& error) {
-      throw UsageError(std::format("{}; see --help", error.what()));
+      throw UsageError(formatted("{}; see --help", error.what()));
     }
     if (arguments_.verb == Arguments::Verb::kPrint) {
-      throw UsageError(std::format("name a command\n\n{}", app_.help()));
+      throw UsageError(formatted("name a command\n\n{}", app_.help()));
     }
     for (const std::string& text : sets_) arguments_.overrides.push_back(split_assignment(text));
     arguments_.overrides.insert(arguments_.overrides.end(), flags_.begin(), flags_.end());
@@ -132,7 +132,7 @@ class Parser {
     const auto keep = [flag, &value](const std::string& text) {
       const std::optional<int64_t> count = as_count({text});
       if (!count || *count < 0 || !std::in_range<Integer>(*count)) {
-        throw UsageError(std::format("{} must be a count, not '{}'", flag, text));
+        throw UsageError(formatted("{} must be a count, not '{}'", flag, text));
       }
       value = static_cast<Integer>(*count);
     };

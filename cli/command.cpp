@@ -2,8 +2,8 @@
 
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <format>
 
+#include "base/text.h"
 #include "eval_report.h"
 #include "listing.h"
 #include "progress.h"
@@ -80,12 +80,12 @@ std::string run_play(const Arguments& arguments, const CommandContext& context) 
   std::string text;
   int number = 0;
   for (const PlayedGame& game : play(policy, options)) {
-    text += std::format("game {}: score {:g} in {} steps ({})\n", ++number, game.score, game.length,
-                        ending_name(game.ending));
+    text += formatted("game {}: score {:g} in {} steps ({})\n", ++number, game.score, game.length,
+                      ending_name(game.ending));
     if (game.length <= options.from_step)
       text += "  it ended before --from-step, so only its end is shown\n";
   }
-  return arguments.out.empty() ? text : std::format("{}Wrote {}\n", text, arguments.out);
+  return arguments.out.empty() ? text : formatted("{}Wrote {}\n", text, arguments.out);
 }
 
 std::string run_report(const Arguments& arguments) {
@@ -93,7 +93,7 @@ std::string run_report(const Arguments& arguments) {
   if (!arguments.out.empty()) options.file = arguments.out;
   const std::vector<std::string>& directories = arguments.report_directories;
   const int runs = write_report({directories.begin(), directories.end()}, options);
-  return std::format("Wrote {} with {} run{}\n", options.file.string(), runs, runs == 1 ? "" : "s");
+  return formatted("Wrote {} with {} run{}\n", options.file.string(), runs, runs == 1 ? "" : "s");
 }
 
 ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
@@ -140,7 +140,7 @@ int stderr_columns() {
 
 ExitStatus run_command(std::span<const std::string> words, const CommandContext& context) {
   const auto fail = [&](ExitStatus status, const char* reason) {
-    context.messages << std::format("qrush: {}\n", reason) << std::flush;
+    context.messages << formatted("qrush: {}\n", reason) << std::flush;
     return status;
   };
   try {

@@ -1,8 +1,8 @@
 #include "eval_report.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/text.h"
 #include "env/registry.h"
 #include "env/rover.h"
 #include "io/json_text.h"
@@ -39,18 +39,17 @@ std::optional<QTables> rover_tables(Policy& policy) {
 
 std::string eval_text(Policy& policy, const Evaluation& evaluation) {
   const auto [worst, best] = std::ranges::minmax(evaluation.scores);
-  std::string text = std::format(
+  std::string text = formatted(
       "{} after {} steps, over {} games: mean {:.2f}, std {:.2f}, worst {:g}, best {:g}\n",
       policy.config().env, policy.trained_steps(), evaluation.scores.size(), evaluation.mean(),
       evaluation.standard_deviation(), worst, best);
   if (const auto tables = rover_tables(policy)) {
-    text +=
-        std::format("\ncell{:>12}{:>10}{:>12}{:>10}\n", "Q(left)", "exact", "Q(right)", "exact");
+    text += formatted("\ncell{:>12}{:>10}{:>12}{:>10}\n", "Q(left)", "exact", "Q(right)", "exact");
     for (size_t cell = 0; cell < tables->exact.size(); ++cell) {
       const auto& learned = tables->learned[cell];
       const auto& exact = tables->exact[cell];
-      text += std::format("{:>4}{:>12.3f}{:>10.3f}{:>12.3f}{:>10.3f}\n", cell + 1, learned[0],
-                          exact[0], learned[1], exact[1]);
+      text += formatted("{:>4}{:>12.3f}{:>10.3f}{:>12.3f}{:>10.3f}\n", cell + 1, learned[0],
+                        exact[0], learned[1], exact[1]);
     }
   }
   return text;

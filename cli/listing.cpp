@@ -1,8 +1,8 @@
 #include "listing.h"
 
-#include <format>
 #include <utility>
 
+#include "base/text.h"
 #include "env/registry.h"
 #include "settings/presets.h"
 
@@ -20,12 +20,12 @@ std::string environment_listing() {
     if (i + 1 < envs.size() && envs[i + 1].family == env.family) continue;
     text += std::exchange(line, "") + "\n";
     for (const Preset& preset : list_presets(env.family)) {
-      text += std::format("  --preset {:<9} {}\n", preset.name, preset.description);
+      text += formatted("  --preset {:<9} {}\n", preset.name, preset.description);
     }
     text += "\n";
   }
-  return text + std::format("The default preset is {}. Ids such as ALE/Breakout-v5 work too.\n",
-                            kDefaultPreset);
+  return text + formatted("The default preset is {}. Ids such as ALE/Breakout-v5 work too.\n",
+                          kDefaultPreset);
 }
 
 }  // namespace qrush

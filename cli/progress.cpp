@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
+
+#include "base/text.h"
 
 namespace qrush {
 namespace {
@@ -12,30 +13,30 @@ constexpr double kRateWindowSeconds = 10;
 constexpr int kWidestBarColumns = 30;
 
 std::string short_count(double count) {
-  if (count >= 1e6) return std::format("{:.2f}M", count / 1e6);
-  return count >= 1e4 ? std::format("{:.0f}k", count / 1e3) : std::format("{:.0f}", count);
+  if (count >= 1e6) return formatted("{:.2f}M", count / 1e6);
+  return count >= 1e4 ? formatted("{:.0f}k", count / 1e3) : formatted("{:.0f}", count);
 }
 
 std::string short_duration(double seconds) {
   const int64_t whole = std::llround(seconds);
-  if (whole >= 3600) return std::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
-  if (whole >= 60) return std::format("{}m{:02}s", whole / 60, whole % 60);
-  return std::format("{:.1f}s", seconds);
+  if (whole >= 3600) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  if (whole >= 60) return formatted("{}m{:02}s", whole / 60, whole % 60);
+  return formatted("{:.1f}s", seconds);
 }
 
 std::string score_text(const RunStatus& status) {
-  return status.mean_score_100 ? std::format("{:.1f}", *status.mean_score_100) : "-";
+  return status.mean_score_100 ? formatted("{:.1f}", *status.mean_score_100) : "-";
 }
 
 std::string figures_of(const RunStatus& status, double steps_per_second) {
-  std::string text = std::format("{}/{}  {} steps/s  score {}  epsilon {:.3f}",
-                                 short_count(static_cast<double>(status.steps)),
-                                 short_count(static_cast<double>(status.total_steps)),
-                                 short_count(steps_per_second), score_text(status), status.epsilon);
+  std::string text = formatted("{}/{}  {} steps/s  score {}  epsilon {:.3f}",
+                               short_count(static_cast<double>(status.steps)),
+                               short_count(static_cast<double>(status.total_steps)),
+                               short_count(steps_per_second), score_text(status), status.epsilon);
   if (status.outcome == Outcome::kRunning && steps_per_second > 0) {
     const double needed = static_cast<double>(status.total_steps - status.steps) / steps_per_second;
-    text += std::format("  {} left",
-                        short_duration(std::min(needed, status.seconds_allowed.value_or(needed))));
+    text += formatted("  {} left",
+                      short_duration(std::min(needed, status.seconds_allowed.value_or(needed))));
   }
   return text;
 }
@@ -45,7 +46,7 @@ std::string bar_line(const RunStatus& status, const std::string& figures, int co
   const int room = std::min(columns - 4 - static_cast<int>(figures.size()), kWidestBarColumns);
   if (room <= 0) return figures.substr(0, columns - 1);
   const std::string done(status.steps * room / status.total_steps, '#');
-  return std::format("[{:.<{}}] {}", done, room, figures);
+  return formatted("[{:.<{}}] {}", done, room, figures);
 }
 
 // As one word of a shell's command, whatever it holds.
@@ -68,17 +69,17 @@ ProgressDisplay::~ProgressDisplay() {
 
 void ProgressDisplay::show(const RunStatus& status) {
   if (samples_.empty()) {
-    out_ << std::format("Training in {} from step {} to {}\n", status.directory.string(),
-                        status.steps, status.total_steps);
+    out_ << formatted("Training in {} from step {} to {}\n", status.directory.string(),
+                      status.steps, status.total_steps);
     last_line_seconds_ = status.seconds;
   }
   const std::string figures = figures_of(status, recent_steps_per_second(status));
   const bool running = status.outcome == Outcome::kRunning;
   if (const int columns = terminal_columns_ ? terminal_columns_() : 0; columns > 0) {
-    out_ << std::format("\r{}\x1b[K{}", bar_line(status, figures, columns), running ? "" : "\n");
+    out_ << formatted("\r{}\x1b[K{}", bar_line(status, figures, columns), running ? "" : "\n");
     bar_is_open_ = running;
   } else if (!running || status.seconds - last_line_seconds_ >= kPlainLinePeriodSeconds) {
-    out_ << std::format("{}  {}\n", short_duration(status.seconds), figures);
+    out_ << formatted("{}  {}\n", short_duration(status.seconds), figures);
     last_line_seconds_ = status.seconds;
   }
   out_.flush();
@@ -96,7 +97,7 @@ double ProgressDisplay::recent_steps_per_second(const RunStatus& status) {
 std::string closing_message(const RunStatus& status) {
   const bool complete =
       status.outcome == Outcome::kFinished || status.outcome == Outcome::kReachedScore;
-  return std::format(
+  return formatted(
       "{}: {} steps and {} games in {}; mean score {} over the last {}\nNext: qrush {} {}\n",
       outcome_name(status.outcome), status.steps, status.episodes, short_duration(status.seconds),
       score_text(status), std::min<int64_t>(status.episodes, 100), complete ? "eval" : "resume",

@@ -7,12 +7,14 @@
 
 namespace qrush {
 
-enum class Algorithm { kDqn, kFittedQ, kA3c };
+enum class Algorithm { kDqn, kFittedQ, kA3c, kPqn };
+enum class BestModelChoice { kHighestScore, kLast };
 enum class DeviceKind { kCpu, kCuda };
 enum class NetworkForm { kState, kStateAction };
-enum class Initialization { kPyTorch, kGlorot };
+enum class Initialization { kPyTorch, kGlorot, kHe };
+enum class DuelingStreams { kShared, kSeparate };
 enum class Loss { kHuber, kSquared };
-enum class Optimizer { kAdam, kRmsProp };
+enum class Optimizer { kAdam, kRmsProp, kRAdam };
 enum class GradientClip { kNone, kGlobal, kPerTensor };
 enum class EpsilonSchedule { kLinear, kExponential };
 enum class FramePooling { kMax, kLast };
@@ -55,6 +57,7 @@ struct Config {
   int64_t eval_every = 0;
   int eval_episodes = 10;
   double eval_epsilon = 0;
+  BestModelChoice best_model = BestModelChoice::kHighestScore;
 
   // The network.
   std::vector<Convolution> convolutions = {{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
@@ -69,6 +72,11 @@ struct Config {
   double value_max = 10;
   bool noisy = false;
   double noise_scale = 0.5;
+  std::vector<int> residual_stages;
+  int residual_blocks = 2;
+  bool layer_norm = false;
+  DuelingStreams dueling_streams = DuelingStreams::kShared;
+  std::string objective = "auto";
 
   // Replay and the learning schedule.
   Algorithm algorithm = Algorithm::kDqn;
@@ -85,6 +93,7 @@ struct Config {
   double priority_exponent = 0.5;
   double importance_exponent = 0.4;
   int64_t importance_anneal_steps = 1'000'000;
+  int rollout_steps = 32;
 
   // The learning target.
   double gamma = 0.99;
@@ -99,6 +108,10 @@ struct Config {
   std::optional<double> mask_margin;
   double value_weight = 0.25;
   double entropy_weight = 0.01;
+  bool munchausen = false;
+  double munchausen_weight = 0.9;
+  double munchausen_temperature = 0.03;
+  double q_lambda = 0.65;
 
   // The optimiser.
   Optimizer optimizer = Optimizer::kAdam;

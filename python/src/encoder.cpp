@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <numeric>
+
+#include "base/text.h"
 
 namespace qrush {
 
@@ -86,7 +87,7 @@ nb::object Encoder::select(const Part& part, nb::handle observations) {
     if (selected.is_valid()) continue;
     if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
     PyErr_Clear();
-    throw UsageError(std::format("the observation has no item {}", nb::repr(key).c_str()));
+    throw UsageError(formatted("the observation has no item {}", nb::repr(key).c_str()));
   }
   return selected;
 }
@@ -95,8 +96,8 @@ std::optional<size_t> Encoder::batch_size(const Part& part, const NumberArray& a
   const std::span<const Py_ssize_t> shape = array.shape();
   if (std::ranges::equal(shape, part.shape) || (shape.empty() && part.elements == 1)) return {};
   if (!shape.empty() && std::ranges::equal(shape.subspan(1), part.shape)) return shape[0];
-  throw UsageError(std::format("an observation has shape {}, but its space has shape {}",
-                               shape_text(shape), shape_text(part.shape)));
+  throw UsageError(formatted("an observation has shape {}, but its space has shape {}",
+                             shape_text(shape), shape_text(part.shape)));
 }
 
 template <class T>
@@ -108,8 +109,8 @@ void Encoder::write_pixels(const Part& part, const T* values, uint8_t* frame) co
     const double level = static_cast<double>(value) * part.scale;
     const auto nearest = static_cast<uint8_t>(level > 0 ? std::min(level, 255.0) + 0.5 : 0);
     if (part.whole ? nearest == level : std::isfinite(level)) return nearest;
-    throw UsageError(std::format("a pixel is {}, but must be {}", value,
-                                 part.whole ? "a whole number from 0 to 255" : "finite"));
+    throw UsageError(formatted("a pixel is {}, but must be {}", value,
+                               part.whole ? "a whole number from 0 to 255" : "finite"));
   });
 }
 
@@ -135,8 +136,8 @@ void Encoder::write_numbers(const Part& part, const T* values, float* numbers) {
   for (size_t i = 0; i < part.elements; numbers += part.sizes[i++]) {
     const double place = static_cast<double>(values[i]) - static_cast<double>(part.starts[i]);
     if (place < 0 || place >= static_cast<double>(part.sizes[i]) || place != std::floor(place)) {
-      throw UsageError(std::format("an observation is {}, but its space has {} values from {} on",
-                                   values[i], part.sizes[i], part.starts[i]));
+      throw UsageError(formatted("an observation is {}, but its space has {} values from {} on",
+                                 values[i], part.sizes[i], part.starts[i]));
     }
     numbers[static_cast<size_t>(place)] = 1;
   }
@@ -149,9 +150,8 @@ bool read_mask(nb::handle mask, std::span<uint8_t> allowed) {
   }
   const NumberArray array(mask);
   if (array.size() != allowed.size()) {
-    throw UsageError(
-        std::format("the action mask has {} entries, but needs {}: one for each action",
-                    array.size(), allowed.size()));
+    throw UsageError(formatted("the action mask has {} entries, but needs {}: one for each action",
+                               array.size(), allowed.size()));
   }
   for (size_t i = 0; i < allowed.size(); ++i) allowed[i] = array[i] != 0 ? 1 : 0;
   return std::ranges::count(allowed, 1) > 0;

@@ -1,7 +1,8 @@
 #include "gym_bridge.h"
 
 #include <cstring>
-#include <format>
+
+#include "base/text.h"
 
 namespace qrush {
 
@@ -20,8 +21,8 @@ GymBridge::GymBridge(nb::handle python_source, std::atomic<bool>* interrupted_fl
 
 void GymBridge::encode(nb::handle observations, std::optional<size_t> batch) {
   if (encoder.encode(observations, encoded).value_or(1) == batch.value_or(1)) return;
-  throw UsageError(std::format("the environment returned {} observations in place of {}",
-                               encoded.size() / encoder.spec().frame_bytes(), batch.value_or(1)));
+  throw UsageError(formatted("the environment returned {} observations in place of {}",
+                             encoded.size() / encoder.spec().frame_bytes(), batch.value_or(1)));
 }
 
 void GymBridge::write_frame(size_t index, nb::handle mask, bool last, Frame frame) const {
@@ -47,8 +48,8 @@ StepResult step_result(nb::handle rewards, nb::handle terminated, nb::handle tru
   const auto entry = [&](nb::handle values, const char* name) {
     const NumberArray array(values);
     if (array.size() == count) return array[index];
-    throw UsageError(std::format("step returned {} numbers as its {}, in place of {}", array.size(),
-                                 name, count));
+    throw UsageError(
+        formatted("step returned {} numbers as its {}, in place of {}", array.size(), name, count));
   };
   return {.reward = entry(rewards, "reward"),
           .terminated = entry(terminated, "terminated") != 0,

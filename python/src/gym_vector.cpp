@@ -1,7 +1,7 @@
 
-#include <format>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "gym_bridge.h"
 
 namespace qrush {
@@ -135,8 +135,8 @@ std::unique_ptr<EnvGroup> make_vector_group(std::shared_ptr<GymBridge> bridge,
   auto group =
       std::make_unique<GymVectorGroup>(std::move(bridge), Random(config.seed, Stream::kEnv).bits());
   if (group->size() == config.num_envs) return group;
-  throw UsageError(std::format("num_envs is {}, but the VectorEnv holds {} environments",
-                               config.num_envs, group->size()));
+  throw UsageError(formatted("num_envs is {}, but the VectorEnv holds {} environments",
+                             config.num_envs, group->size()));
 }
 
 }  // namespace qrush

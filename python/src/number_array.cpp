@@ -1,6 +1,5 @@
 #include "number_array.h"
 
-#include <format>
 #include <string_view>
 
 #include "base/text.h"
@@ -18,7 +17,7 @@ NumberArray::NumberArray(nb::handle object) {
   const nb::object as_array = nb::module_::import_("numpy").attr("asarray");
   const nb::object array = as_array(object, nb::none(), "C");
   if (!view(array) && !view(as_array(array, "float64"))) {
-    throw UsageError(std::format("expected numbers, but got {}", nb::repr(object).c_str()));
+    throw UsageError(formatted("expected numbers, but got {}", nb::repr(object).c_str()));
   }
 }
 
@@ -39,7 +38,7 @@ bool NumberArray::view(nb::handle object) {
 }
 
 std::string shape_text(std::span<const Py_ssize_t> shape) {
-  return std::format("({}{})", join(shape, ", "), shape.size() == 1 ? "," : "");
+  return formatted("({}{})", join(shape, ", "), shape.size() == 1 ? "," : "");
 }
 
 }  // namespace qrush

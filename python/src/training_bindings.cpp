@@ -5,9 +5,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <format>
 #include <sstream>
 
+#include "base/text.h"
 #include "bindings.h"
 #include "command.h"
 #include "env/registry.h"
@@ -122,8 +122,8 @@ void bind_progress(nb::module_& module) {
       .def_ro("mean_max_q", &Episode::mean_max_q)
       .def_ro("mean_loss", &Episode::mean_loss)
       .def("__repr__", [](const Episode& self) {
-        return std::format("<Episode {} at step {}: score {:g}, length {}>", self.number, self.step,
-                           self.score, self.length);
+        return formatted("<Episode {} at step {}: score {:g}, length {}>", self.number, self.step,
+                         self.score, self.length);
       });
   nb::class_<RunStatus>(module, "Status", "Where a run stands. Counts include all before a resume.")
       .def_ro("directory", &RunStatus::directory)
@@ -136,8 +136,8 @@ void bind_progress(nb::module_& module) {
       .def_ro("epsilon", &RunStatus::epsilon)
       .def_ro("mean_score_100", &RunStatus::mean_score_100, "None before the first game ends.")
       .def("__repr__", [](const RunStatus& self) {
-        return std::format("<Status: step {} of {}, {} games>", self.steps, self.total_steps,
-                           self.episodes);
+        return formatted("<Status: step {} of {}, {} games>", self.steps, self.total_steps,
+                         self.episodes);
       });
   nb::class_<ProgressText>(module, "ProgressText")
       .def(nb::init<>())

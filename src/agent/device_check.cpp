@@ -1,8 +1,8 @@
 #include "agent/device_check.h"
 
 #include <cmath>
-#include <format>
 
+#include "base/text.h"
 #include "env/noise_env.h"
 
 namespace qrush {
@@ -56,8 +56,7 @@ std::string first_difference(const Weights& found, const Weights& expected) {
       size += std::pow(wanted[i], 2);
     }
     if (std::sqrt(error) <= kMaxRelativeDifference * std::sqrt(size)) continue;
-    return std::format("{} differs by {:.1f}%", expected[tensor].name,
-                       100 * std::sqrt(error / size));
+    return formatted("{} differs by {:.1f}%", expected[tensor].name, 100 * std::sqrt(error / size));
   }
   return "";
 }
@@ -74,8 +73,8 @@ void require_agreement(const Device& device, const Config& config, const EnvSpec
                                   effects_of_one_update(cpu_device(pool), trial, spec, pool));
     if (difference.empty()) return;
   }
-  throw Error(std::format(
-      "the GPU and the CPU disagree on a trial update: {}; train with device cpu", difference));
+  throw Error(formatted("the GPU and the CPU disagree on a trial update: {}; train with device cpu",
+                        difference));
 }
 
 }  // namespace qrush

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <utility>
 
 #include "agent/schedules.h"
+#include "base/text.h"
 
 namespace qrush {
 
@@ -78,8 +78,8 @@ void Rollout::record_step(int env) {
   const float reward = learning_reward(result);
   ++steps_;
   if (!std::isfinite(result.reward) || !std::isfinite(score) || !std::isfinite(reward)) {
-    throw Error(std::format("the reward at step {} is not finite in single precision: {}", steps_,
-                            std::isfinite(score) ? result.reward : score));
+    throw Error(formatted("the reward at step {} is not finite in single precision: {}", steps_,
+                          std::isfinite(score) ? result.reward : score));
   }
   show({env, false, slot.action, reward, result.terminated}, slot.next_frame);
 
@@ -102,7 +102,7 @@ void Rollout::show(const Event& event, const FrameBuffer& frame) {
   if (spec_.kind == EnvSpec::Kind::kVector) {
     const std::span values(reinterpret_cast<const float*>(bytes.data()), spec_.channels);
     if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
-      throw Error(std::format("the observation at step {} is not finite", steps_));
+      throw Error(formatted("the observation at step {} is not finite", steps_));
     }
   }
   events_.push_back(event);

@@ -1,7 +1,8 @@
 #include "agent/setup.h"
 
 #include <cmath>
-#include <format>
+
+#include "base/text.h"
 
 namespace qrush {
 namespace {
@@ -20,7 +21,7 @@ void refuse_for_a3c(const Config& config) {
       {"epsilon_end", config.epsilon_end > 0}};
   for (const auto& [key, is_on] : settings) {
     if (!is_on) continue;
-    throw UsageError(std::format(
+    throw UsageError(formatted(
         "{} belongs to Q-learning, and A3C needs it off; the preset a3c sets all that up", key));
   }
 }
@@ -70,7 +71,7 @@ ReplayOptions replay_options(const Config& config, const EnvGroup& envs, int64_t
 
 void require_finite_loss(float loss, int64_t step) {
   if (std::isfinite(loss)) return;
-  throw Error(std::format(
+  throw Error(formatted(
       "the loss at step {} is not finite; a lower learning_rate or reward_scale may help", step));
 }
 

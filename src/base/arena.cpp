@@ -3,13 +3,14 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <format>
 
 #include "base/arithmetic.h"
 #include "qrush/error.h"
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
+
+#include "base/text.h"
 #else
 #define ASAN_POISON_MEMORY_REGION(start, bytes)
 #define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
@@ -37,7 +38,7 @@ void* Arena::take_bytes(size_t bytes) {
     free_ = mmap(nullptr, free_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (free_ == MAP_FAILED) {
       free_bytes_ = 0;
-      throw Error(std::format("out of memory while allocating {} bytes", bytes));
+      throw Error(formatted("out of memory while allocating {} bytes", bytes));
     }
     regions_.emplace_back(free_, Unmap{free_bytes_});
     madvise(free_, free_bytes_, MADV_HUGEPAGE);

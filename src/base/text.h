@@ -5,18 +5,26 @@
 #include <cmath>
 #include <concepts>
 #include <format>
-#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
 
 namespace qrush {
 
+std::string formatted_from(std::string_view pattern, std::format_args arguments);
+
+/// std::format, with its formatters compiled once instead of for seconds in every file.
+template <class... Arguments>
+std::string formatted(std::format_string<const Arguments&...> pattern,
+                      const Arguments&... arguments) {
+  return formatted_from(pattern.get(), std::make_format_args(arguments...));
+}
+
 template <class Range>
 std::string join(const Range& items, std::string_view separator) {
   std::string text;
   for (std::string_view before; const auto& item : items) {
-    std::format_to(std::back_inserter(text), "{}{}", std::exchange(before, separator), item);
+    text += formatted("{}{}", std::exchange(before, separator), item);
   }
   return text;
 }

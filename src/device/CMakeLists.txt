@@ -7,8 +7,9 @@ qrush_layer(device
   USES nn
   LINKS hwy::hwy qrush_gpu)
 # The kernels keep arrays of vectors, which vectors of unknown length cannot form; Arm uses NEON.
+# Processors too old for SSE4 get the portable code.
 target_compile_definitions(qrush_device PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Lets the optimiser's square roots vectorise.
 target_compile_options(qrush_device PRIVATE -fno-math-errno)
 set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,9 +1,9 @@
 #include "env/registry.h"
 
 #include <algorithm>
-#include <format>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "env/atari/atari_env.h"
 #include "env/atari/ids.h"
 #include "env/classic.h"
@@ -76,9 +76,9 @@ EnvName require_env(std::string_view name) {
   std::vector<std::string> spellings;
   for (const KnownName& known : known_names()) spellings.push_back(known.spelling);
   const std::optional<std::string> meant = nearest(name, spellings);
-  throw UsageError(std::format(
-      "unknown environment '{}'; {}", name,
-      meant ? std::format("did you mean '{}'?", *meant) : "`qrush list` shows them all"));
+  throw UsageError(
+      formatted("unknown environment '{}'; {}", name,
+                meant ? formatted("did you mean '{}'?", *meant) : "`qrush list` shows them all"));
 }
 
 std::vector<EnvName> list_envs() {

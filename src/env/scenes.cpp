@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "draw/palette.h"
 
 namespace qrush {
@@ -74,7 +74,7 @@ Picture cartpole_scene(double position, double angle, double max_position) {
   draw_ground(canvas, {{0, kTrackY}, {kSceneWidth, kTrackY}});
   for (int metre = -static_cast<int>(max_position); metre <= max_position; ++metre) {
     canvas.line(track({{1.0 * metre, 0}, {1.0 * metre, -0.08}}), 2, kOutline);
-    canvas.text(std::format("{} m", metre), track(metre, -0.25), {14, kFaint, Align::kCentre});
+    canvas.text(formatted("{} m", metre), track(metre, -0.25), {14, kFaint, Align::kCentre});
   }
   for (const double limit : {-max_position, max_position}) {
     canvas.line(track({{limit, -0.12}, {limit, 0.12}}), 4, kRed);
@@ -140,9 +140,9 @@ Picture rover_scene(int cell, std::span<const double> rewards) {
     const double middle = tile.left + tile.width / 2.0;
     const bool is_end = i == 0 || i == cells - 1;
     canvas.fill(tile, i == cell ? kOutline : kPanel);
-    canvas.text(std::format("{:g}", rewards[i]), {middle, tile.top + 36.0},
+    canvas.text(formatted("{:g}", rewards[i]), {middle, tile.top + 36.0},
                 {24, is_end ? kGreen : kFaint, Align::kCentre}, tile.width);
-    canvas.text(std::format("cell {}", i + 1), {middle, tile.bottom() + 22.0},
+    canvas.text(formatted("cell {}", i + 1), {middle, tile.bottom() + 22.0},
                 {14, kFaint, Align::kCentre}, cell_width);
     if (is_end) draw_flag(canvas, {i == 0 ? tile.left : tile.right() - 2.0, kSurfaceY});
     if (i != cell) continue;

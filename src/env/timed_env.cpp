@@ -1,7 +1,8 @@
 #include "env/timed_env.h"
 
-#include <format>
 #include <utility>
+
+#include "base/text.h"
 
 namespace qrush {
 
@@ -16,7 +17,7 @@ void TimedEnv::reset(Frame frame) {
 
 StepResult TimedEnv::step(int action, Frame frame) {
   if (action < 0 || action >= spec_.action_count()) {
-    throw UsageError(std::format("action {} is not in 0 to {}", action, spec_.action_count() - 1));
+    throw UsageError(formatted("action {} is not in 0 to {}", action, spec_.action_count() - 1));
   }
   StepResult result = advance(action, random_);
   ++steps_;

@@ -6,8 +6,8 @@
 
 #include <array>
 #include <cerrno>
-#include <format>
 
+#include "base/text.h"
 #include "qrush/error.h"
 
 namespace qrush {
@@ -62,8 +62,8 @@ bool File::try_lock() {
 void File::check(bool succeeded) const {
   if (succeeded) return;
   const std::string reason = std::generic_category().message(errno);
-  throw Error(std::format("cannot {} {}: {}", mode_ == Mode::kRead ? "read" : "write",
-                          path_.string(), reason));
+  throw Error(formatted("cannot {} {}: {}", mode_ == Mode::kRead ? "read" : "write", path_.string(),
+                        reason));
 }
 
 std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
@@ -73,7 +73,7 @@ std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
   while (const size_t count = file.read(std::as_writable_bytes(std::span(block)))) {
     contents.append(block.data(), count);
     if (contents.size() > limit_bytes) {
-      throw Error(std::format("{} is longer than {} bytes", path.string(), limit_bytes));
+      throw Error(formatted("{} is longer than {} bytes", path.string(), limit_bytes));
     }
   }
   return contents;
@@ -87,7 +87,7 @@ void replace_file(const std::filesystem::path& path, const std::function<void(Fi
     write(file);
     file.close();
     std::filesystem::rename(partial, path, error);
-    if (error) throw Error(std::format("cannot write {}: {}", path.string(), error.message()));
+    if (error) throw Error(formatted("cannot write {}: {}", path.string(), error.message()));
   } catch (...) {
     std::filesystem::remove(partial, error);
     throw;

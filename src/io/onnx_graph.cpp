@@ -1,8 +1,8 @@
 #include "io/onnx_graph.h"
 
-#include <format>
-
 #include <protozero/pbf_writer.hpp>
+
+#include "base/text.h"
 
 namespace qrush {
 namespace {
@@ -50,14 +50,14 @@ OnnxGraph::Value OnnxGraph::constant(const Tensor& tensor) {
 }
 
 OnnxGraph::Value OnnxGraph::constant(const Integers& list) {
-  Value name = std::format("list_{}", ++unnamed_values_);
+  Value name = formatted("list_{}", ++unnamed_values_);
   add_initializer(name, Type::kInt64, {std::ssize(list)}, std::as_bytes(std::span(list)));
   return name;
 }
 
 OnnxGraph::Value OnnxGraph::apply(const char* operation, const std::vector<Value>& inputs,
                                   const std::vector<Attribute>& attributes) {
-  Value output = std::format("{}_{}", operation, ++unnamed_values_);
+  Value output = formatted("{}_{}", operation, ++unnamed_values_);
   add_node(operation, inputs, output, attributes);
   return output;
 }

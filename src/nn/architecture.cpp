@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 #include "base/text.h"
 #include "qrush/error.h"
@@ -12,9 +11,8 @@ namespace {
 
 Layer convolution_layer(std::string name, Shape input, Convolution spec) {
   if (spec.kernel > input.height || spec.kernel > input.width) {
-    throw UsageError(
-        std::format("convolutions: the {0}x{0} kernel of {1} exceeds its {2}x{3} input",
-                    spec.kernel, name, input.height, input.width));
+    throw UsageError(formatted("convolutions: the {0}x{0} kernel of {1} exceeds its {2}x{3} input",
+                               spec.kernel, name, input.height, input.width));
   }
   const auto positions = [&](int size) { return (size - spec.kernel) / spec.stride + 1; };
   return {.name = std::move(name),
@@ -47,16 +45,16 @@ Architecture::Architecture(const Input& reads, const std::vector<Convolution>& c
   shape.channels *= input.frames;
   const auto add = [&](Layer layer) { shape = layers.emplace_back(std::move(layer)).output; };
   for (size_t i = 0; i < convolutions.size(); ++i) {
-    add(convolution_layer(std::format("conv{}", i + 1), shape, convolutions[i]));
+    add(convolution_layer(formatted("conv{}", i + 1), shape, convolutions[i]));
   }
   for (size_t i = 0; i < hidden.size(); ++i) {
-    add(dense_layer(std::format("fc{}", i + 1), shape, hidden[i]));
+    add(dense_layer(formatted("fc{}", i + 1), shape, hidden[i]));
   }
   add(dense_layer("head", shape, outputs));
   layers.back().relu = false;
 
   if (parameter_count() > kMaxParameters) {
-    throw UsageError(std::format(
+    throw UsageError(formatted(
         "the network would have {} parameters and the limit is {}; reduce hidden or convolutions",
         parameter_count(), kMaxParameters));
   }
@@ -109,17 +107,17 @@ Weights Architecture::initial_weights(const Config& config, Random random) const
 void Architecture::check(const Weights& weights) const {
   const Weights expected = zero_weights();
   if (weights.size() != expected.size()) {
-    throw Error(std::format("the model has {} tensors but its network needs {}", weights.size(),
-                            expected.size()));
+    throw Error(formatted("the model has {} tensors but its network needs {}", weights.size(),
+                          expected.size()));
   }
   for (const Tensor& wanted : expected) {
     const Tensor& found = find_tensor(weights, wanted.name);
     if (found.shape != wanted.shape || found.values.size() != wanted.values.size()) {
-      throw Error(std::format("tensor {} has shape [{}] but its network needs [{}]", found.name,
-                              join(found.shape, ", "), join(wanted.shape, ", ")));
+      throw Error(formatted("tensor {} has shape [{}] but its network needs [{}]", found.name,
+                            join(found.shape, ", "), join(wanted.shape, ", ")));
     }
     if (!std::ranges::all_of(found.values, [](float value) { return std::isfinite(value); })) {
-      throw Error(std::format("tensor {} holds a value that is not finite", found.name));
+      throw Error(formatted("tensor {} holds a value that is not finite", found.name));
     }
   }
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <format>
 #include <numeric>
 
 #include "agent/exploration.h"
+#include "base/text.h"
 #include "draw/palette.h"
 
 namespace qrush {
@@ -33,8 +33,8 @@ Box fitted(int width, int height) {
 
 std::string value_text(double value) {
   const double size = std::abs(value);
-  return size >= 1e5 ? std::format("{:.2g}", value)
-                     : std::format("{:.{}f}", value, size >= 1000 ? 0 : (size >= 100 ? 1 : 2));
+  return size >= 1e5 ? formatted("{:.2g}", value)
+                     : formatted("{:.{}f}", value, size >= 1000 ? 0 : (size >= 100 ? 1 : 2));
 }
 
 /// The indices of at most `count` of the largest keys, in their own order.
@@ -115,7 +115,7 @@ Picture Dashboard::draw(const Moment& moment) {
   const int width = kPanelWidth - 2 * kPadding;
   canvas.text(title_, {1.0 * left, kPadding + 12}, kHeading, width);
   const bool whole = moment.score == std::round(moment.score);
-  canvas.text(std::format("score {:.{}f}", moment.score, whole ? 0 : 1), {1.0 * left, 62},
+  canvas.text(formatted("score {:.{}f}", moment.score, whole ? 0 : 1), {1.0 * left, 62},
               {32, kBright}, width);
   canvas.text(moment.caption, {1.0 * left, 83}, {14, moment.action ? kFaint : kAmber}, width);
 
@@ -157,9 +157,9 @@ void Dashboard::draw_bars(Canvas& canvas, const Moment& moment, const Box& box) 
     longest_name = std::max(longest_name, name.size());
   }
   const int name_width = std::min(120, 12 + static_cast<int>(longest_name * text_height * 0.58));
-  canvas.text(shown.size() == ranks.size() ? std::format("{} of each action", value_name_)
-                                           : std::format("{} of {} of the {} actions", value_name_,
-                                                         shown.size(), ranks.size()),
+  canvas.text(shown.size() == ranks.size() ? formatted("{} of each action", value_name_)
+                                           : formatted("{} of {} of the {} actions", value_name_,
+                                                       shown.size(), ranks.size()),
               {1.0 * box.left, box.top + 12.0}, kHeading, box.width);
 
   Box track{box.left + name_width, box.top + kHeadingHeight, box.width - name_width - kValueWidth,
@@ -187,9 +187,8 @@ void Dashboard::draw_bars(Canvas& canvas, const Moment& moment, const Box& box) 
 
 void Dashboard::draw_trace(Canvas& canvas, const Box& box) const {
   const auto [lowest, highest] = std::ranges::minmax(best_values_);
-  canvas.text(std::format("best {} lately", value_name_), {1.0 * box.left, box.top + 12.0},
-              kHeading);
-  canvas.text(std::format("{} to {}", value_text(lowest), value_text(highest)),
+  canvas.text(formatted("best {} lately", value_name_), {1.0 * box.left, box.top + 12.0}, kHeading);
+  canvas.text(formatted("{} to {}", value_text(lowest), value_text(highest)),
               {1.0 * box.right(), box.top + 12.0}, {12, kFaint, Align::kRight});
   const Box plot{box.left, box.top + kHeadingHeight - 4, box.width,
                  box.height - kHeadingHeight + 4};

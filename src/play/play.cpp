@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <unordered_set>
 
+#include "base/text.h"
 #include "play/dashboard.h"
 #include "play/screen.h"
 #include "policy/env_source.h"
@@ -44,7 +44,7 @@ class WatchedEnv final : public Env {
     make_inner();
     const double natural = drawable_ != nullptr ? drawable_->steps_per_second() : 15;
     if (!(natural >= 0.1 && natural <= 1e4)) {
-      throw UsageError(std::format("an environment cannot be shown at {} steps a second", natural));
+      throw UsageError(formatted("an environment cannot be shown at {} steps a second", natural));
     }
     const double pace = natural * show.options.speed;
     steps_per_picture_ = static_cast<int>(std::ceil(pace / kMostPicturesPerSecond));
@@ -122,23 +122,22 @@ class WatchedEnv final : public Env {
       if (!gives_probabilities(policy)) value /= static_cast<float>(policy.config().reward_scale);
       if (std::isfinite(value)) continue;
       throw Error(
-          std::format("the network's output at step {} is not finite", show_.games.back().length));
+          formatted("the network's output at step {} is not finite", show_.games.back().length));
     }
     return values;
   }
 
   void present(std::optional<int> action, int times) {
     PlayedGame& game = show_.games.back();
-    std::string caption = std::format("step {}", game.length);
-    if (show_.options.episodes > 1)
-      caption = std::format("game {}, {}", show_.games.size(), caption);
-    if (!action) caption += std::format(": {}", ending_name(game.ending));
+    std::string caption = formatted("step {}", game.length);
+    if (show_.options.episodes > 1) caption = formatted("game {}, {}", show_.games.size(), caption);
+    if (!action) caption += formatted(": {}", ending_name(game.ending));
 
     Picture scene = drawable_ != nullptr ? drawable_->draw() : Picture{};
     if (std::min(scene.width, scene.height) < 0 ||
         scene.rgb.size() != size_t{3} * scene.width * scene.height) {
-      throw UsageError(std::format("a picture of {}x{} pixels cannot have {} bytes", scene.width,
-                                   scene.height, scene.rgb.size()));
+      throw UsageError(formatted("a picture of {}x{} pixels cannot have {} bytes", scene.width,
+                                 scene.height, scene.rgb.size()));
     }
     const std::vector<float> values = action_values();
     const Picture picture = show_.dashboard.draw(
@@ -172,11 +171,11 @@ class WatchedEnv final : public Env {
 
 void require_sound(const PlayOptions& options) {
   if (!(options.speed >= 0.01 && options.speed <= 1000)) {
-    throw UsageError(std::format("speed must be from 0.01 to 1000, not {}", options.speed));
+    throw UsageError(formatted("speed must be from 0.01 to 1000, not {}", options.speed));
   }
   if (options.from_step < 0 || options.from_step >= options.to_step) {
-    throw UsageError(std::format("there is nothing to show from step {} to step {}",
-                                 options.from_step, options.to_step));
+    throw UsageError(formatted("there is nothing to show from step {} to step {}",
+                               options.from_step, options.to_step));
   }
   if (options.patience_steps < 0) throw UsageError("patience must not be negative");
 }
@@ -192,7 +191,7 @@ std::vector<PlayedGame> play(Policy& policy, const PlayOptions& options) {
   require_sound(options);
   const EnvFactory factory = env_source(policy.config(), options.env).single;
   const std::string& name = policy.config().env;
-  const std::string title = std::format("{} after {} steps", name, policy.trained_steps());
+  const std::string title = formatted("{} after {} steps", name, policy.trained_steps());
   Show show{policy, options,
             Dashboard(policy.spec(), title, gives_probabilities(policy) ? "probability" : "Q",
                       options.show_input)};

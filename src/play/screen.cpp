@@ -1,10 +1,10 @@
 #include "play/screen.h"
 
 #include <cstdlib>
-#include <format>
 #include <system_error>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "qrush/error.h"
 
 namespace qrush {
@@ -35,16 +35,15 @@ Screen::Screen(fs::path video, std::string title, std::function<void()> poll)
       is_gif_(lower_case(video_.extension().string()) == ".gif") {
   if (video_.empty()) {
     if (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") || is_set("SDL_VIDEODRIVER")) return;
-    throw UsageError(std::format("there is no display to open a window on; {}", kWithoutWindow));
+    throw UsageError(formatted("there is no display to open a window on; {}", kWithoutWindow));
   }
   if (!is_gif_ && lower_case(video_.extension().string()) != ".mp4") {
-    throw UsageError(
-        std::format("a video's name ends in .gif or .mp4, unlike {}", video_.string()));
+    throw UsageError(formatted("a video's name ends in .gif or .mp4, unlike {}", video_.string()));
   }
   std::string pattern = video_.parent_path() / ".qrush-video-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) {
     const std::string reason = std::generic_category().message(errno);
-    throw Error(std::format("cannot write {}: {}", video_.string(), reason));
+    throw Error(formatted("cannot write {}: {}", video_.string(), reason));
   }
   scratch_ = pattern;
 }
@@ -61,10 +60,10 @@ void Screen::start(const char* program, const Words& arguments) {
     const char* const driver = is_set("DISPLAY") ? "x11" : "wayland";
     program_.emplace(Subprocess::Options{Words{program, "-loglevel", "error"} + arguments,
                                          scratch_,
-                                         {std::format("SDL_VIDEODRIVER={}", driver)},
+                                         {formatted("SDL_VIDEODRIVER={}", driver)},
                                          poll_});
   } catch (const std::system_error& error) {
-    throw Error(std::format(
+    throw Error(formatted(
         "cannot start {}: {}. It is part of FFmpeg; on Debian or Ubuntu, run: sudo apt-get install "
         "ffmpeg",
         program, error.code().message()));
@@ -73,8 +72,8 @@ void Screen::start(const char* program, const Words& arguments) {
 
 bool Screen::show(const Picture& picture, double pictures_per_second) {
   if (!program_) {
-    const std::string size = std::format("{}x{}", picture.width, picture.height);
-    const std::string rate = std::format("{:.4f}", pictures_per_second);
+    const std::string size = formatted("{}x{}", picture.width, picture.height);
+    const std::string rate = formatted("{:.4f}", pictures_per_second);
     const Words input = Words{"-f", "rawvideo", "-pixel_format", "rgb24", "-video_size", size} +
                         Words{"-framerate", rate, "-i", "pipe:0"};
     if (video_.empty()) {
@@ -95,9 +94,9 @@ void Screen::finish() {
   try {
     program_->finish();
   } catch (const Error& error) {
-    throw Error(video_.empty() ? std::format("{}\nIf no window can open here, {}", error.what(),
-                                             kWithoutWindow)
-                               : std::format("cannot write {}: {}", video_.string(), error.what()));
+    throw Error(video_.empty()
+                    ? formatted("{}\nIf no window can open here, {}", error.what(), kWithoutWindow)
+                    : formatted("cannot write {}: {}", video_.string(), error.what()));
   }
   if (video_.empty()) return;
   if (is_gif_) {
@@ -107,7 +106,7 @@ void Screen::finish() {
   }
   std::error_code error;
   fs::rename(scratch_ / (is_gif_ ? "video.gif" : "video.mp4"), video_, error);
-  if (error) throw Error(std::format("cannot write {}: {}", video_.string(), error.message()));
+  if (error) throw Error(formatted("cannot write {}: {}", video_.string(), error.message()));
 }
 
 }  // namespace qrush

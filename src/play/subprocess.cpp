@@ -6,13 +6,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <format>
 #include <system_error>
 #include <utility>
 
+#include "base/text.h"
 #include "qrush/error.h"
 
 namespace qrush {
@@ -98,8 +100,8 @@ void Subprocess::finish() {
   std::string said(kMaxMessageBytes, '\0');
   said.resize(checked(static_cast<int>(pread(messages_.number, said.data(), said.size(), 0))));
   said.erase(said.find_last_not_of('\n') + 1);
-  throw Error(std::format("{} failed: {}", options_.words[0],
-                          WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : said));
+  throw Error(formatted("{} failed: {}", options_.words[0],
+                        WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : said));
 }
 
 }  // namespace qrush

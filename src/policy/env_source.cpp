@@ -1,7 +1,6 @@
 #include "policy/env_source.h"
 
 #include <algorithm>
-#include <format>
 
 #include "base/resources.h"
 #include "base/text.h"
@@ -14,11 +13,11 @@ namespace {
 std::string describe_spec(const EnvSpec& spec) {
   const std::string frame =
       spec.kind == EnvSpec::Kind::kImage
-          ? std::format("{}x{}x{} pixels", spec.channels, spec.height, spec.width)
-          : std::format("{} numbers", spec.frame_elements());
-  return std::format("{} frame(s) of {}{} and {}actions [{}]", spec.history, frame,
-                     spec.padding == EnvSpec::Padding::kZeros ? " padded with zeros" : "",
-                     spec.masks_actions ? "masked " : "", join(spec.action_names, ", "));
+          ? formatted("{}x{}x{} pixels", spec.channels, spec.height, spec.width)
+          : formatted("{} numbers", spec.frame_elements());
+  return formatted("{} frame(s) of {}{} and {}actions [{}]", spec.history, frame,
+                   spec.padding == EnvSpec::Padding::kZeros ? " padded with zeros" : "",
+                   spec.masks_actions ? "masked " : "", join(spec.action_names, ", "));
 }
 
 }  // namespace
@@ -38,9 +37,9 @@ EnvSource env_source(const Config& config, const EnvFactory& custom) {
   if (custom) return {.single = custom};
   if (!config.env_kwargs.empty()) {
     throw UsageError(
-        std::format("env_kwargs is for Gymnasium's environments, but {} is native; an id such as "
-                    "gymnasium:CartPole-v1 names Gymnasium's own",
-                    config.env));
+        formatted("env_kwargs is for Gymnasium's environments, but {} is native; an id such as "
+                  "gymnasium:CartPole-v1 names Gymnasium's own",
+                  config.env));
   }
   EnvSource source{.single = [config](uint64_t seed) { return make_env(config, seed); }};
   if (const EnvName env = require_env(config.env); env.family == "atari") {
@@ -59,7 +58,7 @@ void validate(const EnvSpec& spec) {
   const auto require_within = [](const char* what, int64_t value, int64_t max) {
     if (value >= 1 && value <= max) return;
     throw UsageError(
-        std::format("the environment's {} must be from 1 to {}, not {}", what, max, value));
+        formatted("the environment's {} must be from 1 to {}, not {}", what, max, value));
   };
   const bool image = spec.kind == EnvSpec::Kind::kImage;
   require_within("channels", spec.channels, image ? 64 : 1 << 20);
@@ -71,8 +70,8 @@ void validate(const EnvSpec& spec) {
 
 void require_same_spec(const EnvSpec& trained_on, const EnvSpec& environment) {
   if (trained_on == environment) return;
-  throw Error(std::format("the network was trained on {}, but the environment has {}",
-                          describe_spec(trained_on), describe_spec(environment)));
+  throw Error(formatted("the network was trained on {}, but the environment has {}",
+                        describe_spec(trained_on), describe_spec(environment)));
 }
 
 // More threads than cores only wait for each other, and no result depends on their number.

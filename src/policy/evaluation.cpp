@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "agent/exploration.h"
+#include "base/text.h"
 #include "policy/env_source.h"
 
 namespace qrush {
@@ -46,7 +46,7 @@ class Player {
     const double score = evaluation.scores[game_] += result.score.value_or(result.reward);
     const int64_t length = ++evaluation.lengths[game_];
     if (!std::isfinite(score)) {
-      throw Error(std::format("the reward at step {} of an evaluation game is not finite", length));
+      throw Error(formatted("the reward at step {} of an evaluation game is not finite", length));
     }
     const bool game_over = result.episode_over() && !result.game_continues;
     const bool cut_off = !game_over && length >= options_->max_episode_steps;

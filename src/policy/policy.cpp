@@ -1,8 +1,7 @@
 #include "qrush/policy.h"
 
-#include <format>
-
 #include "agent/exploration.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "io/model_file.h"
 #include "io/run_files.h"
@@ -28,9 +27,9 @@ struct Policy::Parts {
   std::vector<float> q_values(std::span<const std::byte> data, EnvSpec::Kind kind) {
     const EnvSpec& spec = model.spec;
     if (kind != spec.kind || data.size() % (spec.history * spec.frame_bytes()) != 0) {
-      throw UsageError(std::format("an observation of this model is {} {}",
-                                   spec.history * spec.frame_elements(),
-                                   spec.kind == EnvSpec::Kind::kImage ? "bytes" : "floats"));
+      throw UsageError(formatted("an observation of this model is {} {}",
+                                 spec.history * spec.frame_elements(),
+                                 spec.kind == EnvSpec::Kind::kImage ? "bytes" : "floats"));
     }
     if (data.empty()) return {};
     frames.clear();
@@ -46,7 +45,7 @@ struct Policy::Parts {
     if (q.size() != actions) throw UsageError("act takes exactly one observation");
     if (!allowed.empty() &&
         (allowed.size() != actions || std::ranges::count(allowed, 0) == std::ssize(allowed))) {
-      throw UsageError(std::format("the mask must have {} entries, not all zero", actions));
+      throw UsageError(formatted("the mask must have {} entries, not all zero", actions));
     }
     return model.action_numbers[greedy_action(q, allowed)];
   }
@@ -64,12 +63,12 @@ Policy::Policy(const std::filesystem::path& path, int threads) {
   std::error_code ignored;
   const std::filesystem::path file = is_directory(path, ignored) ? path / kBestModelFile : path;
   if (status(file, ignored).type() == std::filesystem::file_type::not_found) {
-    throw UsageError(std::format("there is no model at {}", file.string()));
+    throw UsageError(formatted("there is no model at {}", file.string()));
   }
   try {
     parts_ = std::make_unique<Parts>(file, threads);
   } catch (const Error& error) {
-    throw Error(std::format("cannot load {}: {}", file.string(), error.what()));
+    throw Error(formatted("cannot load {}: {}", file.string(), error.what()));
   }
 }
 
@@ -101,7 +100,7 @@ int Policy::act(std::span<const uint8_t> observation, std::span<const uint8_t> a
 
 void Policy::export_onnx(const std::filesystem::path& file) const {
   if (file.extension() == ".safetensors" || file.extension() == ".qrush") {
-    throw UsageError(std::format(
+    throw UsageError(formatted(
         "{} is the name of a model or checkpoint; give the ONNX file one that ends in .onnx",
         file.string()));
   }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <functional>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/resources.h"
+#include "base/text.h"
 
 namespace qrush {
 namespace {
@@ -39,7 +39,7 @@ void Replay::require_memory(double frame_bytes_per_transition, uint64_t held_byt
                         (frame_bytes_per_transition + static_cast<double>(fixed_bytes));
   const auto available = static_cast<double>(available_memory_bytes() + held_bytes);
   if (needed <= available) return;
-  throw UsageError(std::format(
+  throw UsageError(formatted(
       "replay_capacity = {} needs at least {:.1f} GB of memory, and {:.1f} GB is available",
       options_.capacity, needed / 1e9, available / 1e9));
 }
@@ -74,8 +74,8 @@ FrameId Replay::add_frame(int lane, std::span<const uint8_t> frame, FrameId prev
   if (frames_.allocated_bytes() > checked_bytes_ + kBytesBetweenMemoryChecks) {
     checked_bytes_ = frames_.allocated_bytes();
     if (available_memory_bytes() < 2 * kBytesBetweenMemoryChecks) {
-      throw Error(std::format("memory ran out with {} transitions ({:.1f} GB) in the replay",
-                              size(), static_cast<double>(checked_bytes_) / 1e9));
+      throw Error(formatted("memory ran out with {} transitions ({:.1f} GB) in the replay", size(),
+                            static_cast<double>(checked_bytes_) / 1e9));
     }
   }
   return frames_.add(lane, frame, previous);

@@ -6,11 +6,11 @@
 #include <charconv>
 #include <cmath>
 #include <exception>
-#include <format>
 #include <memory>
 #include <string>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "qrush/error.h"
 
@@ -65,8 +65,8 @@ class LogBuilder {
     const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
     const bool is_count = column == kStep || column == kLength;
     if (failure != std::errc() || end != text.end() || (is_count && value != std::floor(value))) {
-      fail(std::format("{} is '{:.40}', not a plain {}number", kLogColumnNames[column], text,
-                       is_count ? "whole " : ""));
+      fail(formatted("{} is '{:.40}', not a plain {}number", kLogColumnNames[column], text,
+                     is_count ? "whole " : ""));
     }
     if (std::isfinite(value)) row_[column] = value;
     row_is_empty_ = false;
@@ -79,7 +79,7 @@ class LogBuilder {
     } else if (!row_is_empty_) {
       if (fields_ > columns_.size()) fail("it has more fields than the header");
       for (const LogColumn needed : {kStep, kSeconds, kScore}) {
-        if (std::isnan(row_[needed])) fail(std::format("it has no {}", kLogColumnNames[needed]));
+        if (std::isnan(row_[needed])) fail(formatted("it has no {}", kLogColumnNames[needed]));
       }
       // The log has zero for a game during which nothing was learned.
       if (row_[kMeanLoss] == 0) row_[kMeanLoss] = NAN;
@@ -91,7 +91,7 @@ class LogBuilder {
   }
 
   [[noreturn]] void fail(const std::string& reason) const {
-    throw Error(std::format("row {} below the header: {}", rows.size() + 1, reason));
+    throw Error(formatted("row {} below the header: {}", rows.size() + 1, reason));
   }
 
   bool decimal_commas_;
@@ -130,7 +130,7 @@ std::vector<LogRow> read_episode_log(const std::filesystem::path& file, int64_t 
   for (; !text.empty() && !log.error; text = read_block()) {
     if (csv_parse(&parser, text.data(), text.size(), LogBuilder::on_field, LogBuilder::on_row_end,
                   &log) != text.size()) {
-      throw Error(std::format("{}: {}", file.string(), csv_strerror(csv_error(&parser))));
+      throw Error(formatted("{}: {}", file.string(), csv_strerror(csv_error(&parser))));
     }
   }
   if (std::ssize(log.rows) < saved_games) {
@@ -140,7 +140,7 @@ std::vector<LogRow> read_episode_log(const std::filesystem::path& file, int64_t 
     if (log.error) std::rethrow_exception(log.error);
     if (has_whole_line && !log.has_header) throw Error("no row names the column 'step', in UTF-8");
   } catch (const Error& error) {
-    throw Error(std::format("{}: {}", file.string(), error.what()));
+    throw Error(formatted("{}: {}", file.string(), error.what()));
   }
   const auto step = [](const LogRow& row) { return row[kStep]; };
   if (!std::ranges::is_sorted(log.rows, {}, step)) std::ranges::stable_sort(log.rows, {}, step);

@@ -1,11 +1,12 @@
 #include "report/logged_run.h"
 
 #include <algorithm>
-#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/text.h"
 #include "base/thread_pool.h"
+#include "io/file.h"
 #include "io/run_files.h"
 #include "policy/env_source.h"
 #include "report/curves.h"
@@ -55,7 +56,7 @@ std::vector<LogRow> read_games(LoggedRun& run) {
       saved_games = summary.value("episodes", saved_games);
       run.outcome = summary.value("outcome", run.outcome);
     } catch (const nlohmann::json::exception& error) {
-      throw Error(std::format("{}: {}", file.string(), error.what()));
+      throw Error(formatted("{}: {}", file.string(), error.what()));
     }
   }
   std::vector<LogRow> games = read_episode_log(run.directory / kEpisodesFile, saved_games);
@@ -76,8 +77,8 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
   for (const fs::path& directory : directories) {
     std::error_code ignored;
     if (is_directory(directory, ignored) && find_runs(directory, visited, runs)) continue;
-    throw UsageError(std::format("there is no run in {}: a run is a directory with {} and {}",
-                                 directory.string(), kEpisodesFile, kConfigFile));
+    throw UsageError(formatted("there is no run in {}: a run is a directory with {} and {}",
+                               directory.string(), kEpisodesFile, kConfigFile));
   }
 
   // A run of an earlier release had the defaults of the settings that it lacks.

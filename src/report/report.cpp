@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "qrush/error.h"
 #include "report/logged_run.h"
@@ -63,7 +63,7 @@ std::vector<Runs> arms_of(const Runs& runs) {
 
 /// Five digits are more than a chart shows, and keep the page small. NaN becomes null.
 double brief(double value) {
-  const std::string text = std::format("{:.4e}", value);
+  const std::string text = formatted("{:.4e}", value);
   std::from_chars(text.data(), text.data() + text.size(), value);
   return value;
 }
@@ -120,8 +120,7 @@ std::string text_for_script(const Json& json) {
 int write_report(const std::vector<std::filesystem::path>& directories,
                  const ReportOptions& options) {
   if (!lower_case(options.file.extension().string()).starts_with(".htm")) {
-    throw UsageError(
-        std::format("a report's name ends in .html, unlike {}", options.file.string()));
+    throw UsageError(formatted("a report's name ends in .html, unlike {}", options.file.string()));
   }
   if (options.window_games < 1) throw UsageError("the window must be at least 1 game");
   if (directories.empty()) throw UsageError("name the directories of the runs to report on");
@@ -136,9 +135,9 @@ int write_report(const std::vector<std::filesystem::path>& directories,
     data["sections"].push_back(std::move(section));
   }
   replace_file(options.file,
-               std::format("{}<script id=\"data\" type=\"application/json\">{}</script>\n"
-                           "<script>{}</script>\n<script>{}</script>\n",
-                           page_markup(), text_for_script(data), chart_library(), page_script()));
+               formatted("{}<script id=\"data\" type=\"application/json\">{}</script>\n"
+                         "<script>{}</script>\n<script>{}</script>\n",
+                         page_markup(), text_for_script(data), chart_library(), page_script()));
   return static_cast<int>(runs.size());
 }
 

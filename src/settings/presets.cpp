@@ -1,7 +1,6 @@
 #include "settings/presets.h"
 
 #include <algorithm>
-#include <format>
 
 #include "base/text.h"
 #include "qrush/error.h"
@@ -15,13 +14,13 @@ namespace {
 
 std::vector<Assignment> parse_preset(std::string_view path) {
   for (const PresetFile& file : preset_files()) {
-    if (file.path == path) return parse_settings(file.text, std::format("presets/{}.toml", path));
+    if (file.path == path) return parse_settings(file.text, formatted("presets/{}.toml", path));
   }
-  throw Error(std::format("there is no file presets/{}.toml", path));
+  throw Error(formatted("there is no file presets/{}.toml", path));
 }
 
 void append_preset(std::string_view path, std::string_view env, std::vector<Assignment>& settings) {
-  const std::string own_table = std::format("only.{}.", env);
+  const std::string own_table = formatted("only.{}.", env);
   std::vector<Assignment> general;
   std::vector<Assignment> particular;
   for (Assignment& line : parse_preset(path)) {
@@ -43,7 +42,7 @@ void append_preset(std::string_view path, std::string_view env, std::vector<Assi
 }  // namespace
 
 std::vector<Preset> list_presets(std::string_view family) {
-  const std::string folder = std::format("{}/", family);
+  const std::string folder = formatted("{}/", family);
   std::vector<Preset> presets;
   for (const PresetFile& file : preset_files()) {
     if (!file.path.starts_with(folder)) continue;
@@ -60,13 +59,12 @@ std::vector<Assignment> preset_settings(std::string_view family, std::string_vie
   std::vector<std::string> names;
   for (const Preset& preset : list_presets(family)) names.push_back(preset.name);
   if (std::find(names.begin(), names.end(), name) == names.end()) {
-    throw UsageError(
-        std::format("{} has no preset '{}'{}; it has {}",
-                    family == kGenericFamily ? "an environment that is not native" : env, name,
-                    did_you_mean(name, names), join(names, ", ")));
+    throw UsageError(formatted("{} has no preset '{}'{}; it has {}",
+                               family == kGenericFamily ? "an environment that is not native" : env,
+                               name, did_you_mean(name, names), join(names, ", ")));
   }
   std::vector<Assignment> settings;
-  append_preset(std::format("{}/{}", family, name), env, settings);
+  append_preset(formatted("{}/{}", family, name), env, settings);
   return settings;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <format>
 #include <limits>
 
 #include "base/text.h"
@@ -23,9 +22,9 @@ struct Count {
   static SettingValue write(int64_t count) { return {count}; }
   std::string describe() const {
     const std::string top = max >= 1'000'000 && max % 1'000'000 == 0
-                                ? std::format("{:g}", static_cast<double>(max))
+                                ? formatted("{:g}", static_cast<double>(max))
                                 : std::to_string(max);
-    return std::format("a whole number from {} to {}", min, top);
+    return formatted("a whole number from {} to {}", min, top);
   }
 };
 
@@ -38,13 +37,13 @@ struct Real {
   }
   std::optional<double> read(const SettingValue& value) const { return within(as_real(value)); }
   static SettingValue write(double real) { return {real}; }
-  std::string describe() const { return std::format("a number from {:g} to {:g}", min, max); }
+  std::string describe() const { return formatted("a number from {:g} to {:g}", min, max); }
 };
 
 struct Seconds : Real {
   std::optional<double> read(const SettingValue& value) const { return within(as_seconds(value)); }
   std::string describe() const {
-    return std::format(R"(from {:g} to {:g} seconds, or a time such as "30m" or "2h")", min, max);
+    return formatted(R"(from {:g} to {:g} seconds, or a time such as "30m" or "2h")", min, max);
   }
 };
 
@@ -57,7 +56,7 @@ struct RealOrFlag : Real {
     return as_flag(value) == true ? when_true : 0;
   }
   std::string describe() const {
-    return std::format("{}, true ({}) or false", Real::describe(), when_true);
+    return formatted("{}, true ({}) or false", Real::describe(), when_true);
   }
 };
 
@@ -89,7 +88,7 @@ struct Choice {
     const auto index = static_cast<size_t>(choice);
     return index < names.size() ? SettingValue{names[index]} : Count::write(index);
   }
-  std::string describe() const { return std::format(R"("{}")", join(names, R"(" or ")")); }
+  std::string describe() const { return formatted(R"("{}")", join(names, R"(" or ")")); }
 };
 
 template <class Item>
@@ -114,7 +113,7 @@ struct ListOf {
     return {list};
   }
   std::string describe() const {
-    return std::format("a list of up to {}, each {}", max_size, item.describe());
+    return formatted("a list of up to {}, each {}", max_size, item.describe());
   }
 };
 template <class Item>
@@ -139,8 +138,8 @@ struct ConvolutionShape {
                                Count::write(layer.stride)}};
   }
   std::string describe() const {
-    return std::format("[channels, kernel, stride], at most [{0}, {1}, {1}]", channels.max,
-                       extent.max);
+    return formatted("[channels, kernel, stride], at most [{0}, {1}, {1}]", channels.max,
+                     extent.max);
   }
 };
 

@@ -1,8 +1,7 @@
 #include "settings/settings.h"
 
-#include <format>
-
 #include "base/suggest.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "qrush/error.h"
 #include "settings/schema.h"
@@ -24,14 +23,14 @@ const Setting& find_setting(const Assignment& assignment) {
                                ? did_you_mean(assignment.key, keys)
                                : " (settings are not grouped into tables)";
   throw UsageError(
-      std::format("{}there is no setting '{}'{}", assignment.origin, assignment.key, hint));
+      formatted("{}there is no setting '{}'{}", assignment.origin, assignment.key, hint));
 }
 
 void assign_value(Config& config, const Setting& setting, const SettingValue& value,
                   std::string_view origin) {
   if (setting.set(config, value)) return;
-  throw UsageError(std::format("{}{} must be {}, not {}", origin, setting.key, setting.accepts,
-                               format_setting_value(value)));
+  throw UsageError(formatted("{}{} must be {}, not {}", origin, setting.key, setting.accepts,
+                             format_setting_value(value)));
 }
 
 std::string value_text(const Setting& setting, const Config& config) {
@@ -41,7 +40,7 @@ std::string value_text(const Setting& setting, const Config& config) {
 std::string section_toml(const SettingSection& section, const Config& config) {
   std::string toml;
   for (const Setting& setting : section.settings) {
-    toml += std::format("{} = {}\n", setting.key, value_text(setting, config));
+    toml += formatted("{} = {}\n", setting.key, value_text(setting, config));
   }
   return toml;
 }
@@ -67,8 +66,8 @@ void validate(const Config& config) {
     }
   }
   if (config.batch_size > config.replay_capacity) {
-    throw UsageError(std::format("batch_size ({}) must not be above replay_capacity ({})",
-                                 config.batch_size, config.replay_capacity));
+    throw UsageError(formatted("batch_size ({}) must not be above replay_capacity ({})",
+                               config.batch_size, config.replay_capacity));
   }
 }
 
@@ -83,8 +82,8 @@ std::vector<Assignment> read_settings_file(const std::filesystem::path& file) {
 std::string to_toml(const Config& config) {
   std::string toml;
   for (const SettingSection& section : schema()) {
-    toml += std::format("{}# {}\n{}", toml.empty() ? "" : "\n", section.title,
-                        section_toml(section, config));
+    toml += formatted("{}# {}\n{}", toml.empty() ? "" : "\n", section.title,
+                      section_toml(section, config));
   }
   return toml;
 }
@@ -103,7 +102,7 @@ Config parse_stored_settings(std::string_view toml) {
     assign(config, parse_settings(toml, "its settings"));
     return config;
   } catch (const UsageError& error) {
-    throw Error(std::format("{}; a newer qrush may have written it", error.what()));
+    throw Error(formatted("{}; a newer qrush may have written it", error.what()));
   }
 }
 
@@ -115,24 +114,24 @@ void require_same_run(const Config& before, const Config& after) {
       const std::string is = value_text(setting, after);
       if (was == is) continue;
       throw UsageError(
-          std::format("{} cannot change from {} to {} within a run", setting.key, was, is));
+          formatted("{} cannot change from {} to {} within a run", setting.key, was, is));
     }
   }
 }
 
 std::string did_you_mean(std::string_view name, std::span<const std::string> candidates) {
   const auto guess = nearest(name, candidates);
-  return guess ? std::format(" (did you mean '{}'?)", *guess) : "";
+  return guess ? formatted(" (did you mean '{}'?)", *guess) : "";
 }
 
 std::string settings_reference() {
   std::string page;
   for (const SettingSection& section : schema()) {
-    page += std::format("\n## {}\n\n| setting | meaning | accepts | default |\n|---|---|---|---|\n",
-                        section.title);
+    page += formatted("\n## {}\n\n| setting | meaning | accepts | default |\n|---|---|---|---|\n",
+                      section.title);
     for (const Setting& setting : section.settings) {
-      page += std::format("| `{}` | {} | {} | `{}` |\n", setting.key, setting.description,
-                          setting.accepts, value_text(setting, Config{}));
+      page += formatted("| `{}` | {} | {} | `{}` |\n", setting.key, setting.description,
+                        setting.accepts, value_text(setting, Config{}));
     }
   }
   return page;

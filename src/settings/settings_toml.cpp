@@ -2,7 +2,6 @@
 
 #include <toml++/toml.h>
 
-#include <format>
 #include <sstream>
 
 #include "base/text.h"
@@ -42,7 +41,7 @@ void flatten_table(const toml::table& table, const std::string& prefix, std::str
       flatten_table(*nested, path + ".", source, assignments);
     } else {
       assignments.push_back({path, from_toml_node(node),
-                             std::format("{}, line {}: ", source, node.source().begin.line)});
+                             formatted("{}, line {}: ", source, node.source().begin.line)});
     }
   }
 }
@@ -53,15 +52,14 @@ std::vector<Assignment> parse_settings(std::string_view text, std::string_view s
   int dots = 0;
   for (const char c : text) {
     dots = c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
-    if (dots > kMaxDotsInLine)
-      throw UsageError(std::format("{}: a line has too many dots", source));
+    if (dots > kMaxDotsInLine) throw UsageError(formatted("{}: a line has too many dots", source));
   }
   try {
     std::vector<Assignment> assignments;
     flatten_table(toml::parse(text), "", source, assignments);
     return assignments;
   } catch (const toml::parse_error& error) {
-    throw UsageError(std::format(
+    throw UsageError(formatted(
         "{}, line {}: {} (settings are TOML in UTF-8, where text such as \"2M\" needs quotes)",
         source, error.source().begin.line, error.description()));
   }
@@ -69,7 +67,7 @@ std::vector<Assignment> parse_settings(std::string_view text, std::string_view s
 
 SettingValue parse_setting_value(std::string_view text) {
   try {
-    const std::vector<Assignment> parsed = parse_settings(std::format("value = {}", text), "");
+    const std::vector<Assignment> parsed = parse_settings(formatted("value = {}", text), "");
     if (parsed.size() == 1 && parsed[0].key == "value") return parsed[0].value;
   } catch (const UsageError&) {
     // A shell removes quotes, so text usually arrives without them.
@@ -84,13 +82,13 @@ std::string format_setting_value(const SettingValue& value) {
           std::vector<std::string> items;
           items.reserve(held.size());
           for (const SettingValue& item : held) items.push_back(format_setting_value(item));
-          return std::format("[{}]", join(items, ", "));
+          return formatted("[{}]", join(items, ", "));
         } else if constexpr (std::is_same_v<T, std::string>) {
           return format_toml_node(toml::value<std::string>(held));
         } else if constexpr (std::is_same_v<T, double>) {
           return number_text(held);
         } else {
-          return std::format("{}", held);
+          return formatted("{}", held);
         }
       },
       value.held);

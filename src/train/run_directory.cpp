@@ -1,9 +1,9 @@
 #include "train/run_directory.h"
 
 #include <algorithm>
-#include <format>
 #include <vector>
 
+#include "base/text.h"
 #include "qrush/error.h"
 #include "qrush/settings.h"
 
@@ -24,8 +24,8 @@ void require_no_run(const fs::path& path) {
                                       kLastModelFile, kBestModelFile, kCheckpointFile}) {
     if (!is_present(path / name)) continue;
     throw UsageError(
-        std::format("{} already holds a run's {}; choose another directory, or resume that run",
-                    path.string(), name));
+        formatted("{} already holds a run's {}; choose another directory, or resume that run",
+                  path.string(), name));
   }
 }
 
@@ -37,8 +37,7 @@ void make_directories(const fs::path& path, std::vector<fs::path>& made) {
     std::error_code error;
     if (fs::create_directory(walked, error)) made.push_back(walked);
     if (error) {
-      throw Error(
-          std::format("cannot make the directory {}: {}", walked.string(), error.message()));
+      throw Error(formatted("cannot make the directory {}: {}", walked.string(), error.message()));
     }
   }
 }
@@ -54,7 +53,7 @@ fs::path make_numbered_directory(std::string label, std::vector<fs::path>& made)
   const auto unsafe = [](unsigned char c) { return c < 128 && std::isalnum(c) == 0 && c != '-'; };
   std::replace_if(label.begin(), label.end(), unsafe, '_');
   for (int number = 1;; ++number) {
-    fs::path path = fs::path("runs") / std::format("{}-{}", label, number);
+    fs::path path = fs::path("runs") / formatted("{}-{}", label, number);
     if (is_present(path)) continue;
     make_directories(path, made);
     if (!made.empty() && made.back() == path) return path;
@@ -66,7 +65,7 @@ fs::path make_numbered_directory(std::string label, std::vector<fs::path>& made)
 RunDirectory::RunDirectory(const fs::path& path)
     : path_(path), lock_(path / kLockFile, File::Mode::kAppend) {
   if (lock_.try_lock()) return;
-  throw UsageError(std::format("{} is in use: another process is training it", path.string()));
+  throw UsageError(formatted("{} is in use: another process is training it", path.string()));
 }
 
 RunDirectory RunDirectory::create(const fs::path& path, const Config& config) {
@@ -92,7 +91,7 @@ RunDirectory RunDirectory::open(const fs::path& path) {
   // Without the lock's file, a config.toml is the user's own and not the start of a run.
   const bool begun = is_present(path / kConfigFile) && is_present(path / kLockFile);
   if (!begun && !is_present(path / kCheckpointFile)) {
-    throw UsageError(std::format("there is no run in {}", path.string()));
+    throw UsageError(formatted("there is no run in {}", path.string()));
   }
   return RunDirectory(path);
 }

@@ -1,6 +1,5 @@
 #include "train/run_log.h"
 
-#include <format>
 #include <fstream>
 
 #include "base/text.h"
@@ -39,10 +38,10 @@ RunLog::RunLog(const RunDirectory& directory, int64_t episodes, uint64_t event_b
 void RunLog::add(const Episode& episode, double mean_score_100) {
   // The shortest text that gives a float back is also the quickest to produce.
   const auto brief = [](double value) { return number_text(static_cast<float>(value)); };
-  episodes_.write(std::format("{},{},{},{},{},{},{},{}\n", episode.number, episode.step,
-                              brief(episode.seconds), number_text(episode.score), episode.length,
-                              brief(episode.epsilon), brief(episode.mean_max_q),
-                              brief(episode.mean_loss)));
+  episodes_.write(formatted("{},{},{},{},{},{},{},{}\n", episode.number, episode.step,
+                            brief(episode.seconds), number_text(episode.score), episode.length,
+                            brief(episode.epsilon), brief(episode.mean_max_q),
+                            brief(episode.mean_loss)));
   events_.add(episode.step, {{"episode/score", episode.score},
                              {"episode/mean_score_100", mean_score_100},
                              {"episode/length", static_cast<double>(episode.length)},

@@ -1,8 +1,8 @@
 #include "train/train.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/text.h"
 #include "settings/settings.h"
 #include "train/driver.h"
 
@@ -18,8 +18,8 @@ void reading_checkpoint(const RunDirectory& directory, const Action& action) {
   try {
     action(directory / kCheckpointFile);
   } catch (const Error& error) {
-    throw Error(std::format("cannot resume from {}: {}", (directory / kCheckpointFile).string(),
-                            error.what()));
+    throw Error(formatted("cannot resume from {}: {}", (directory / kCheckpointFile).string(),
+                          error.what()));
   }
 }
 
@@ -66,8 +66,8 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   if (directory.has(kCheckpointFile)) {
     reading_checkpoint(directory, [&](const auto& file) { checkpoint.emplace(file); });
   } else if (directory.has(kLastModelFile) || directory.has(kBestModelFile)) {
-    throw UsageError(std::format("{} has lost its {}, and starting over would replace its models",
-                                 path.string(), kCheckpointFile));
+    throw UsageError(formatted("{} has lost its {}, and starting over would replace its models",
+                               path.string(), kCheckpointFile));
   }
   const Config config = resumed_config(directory, checkpoint, options.overrides);
   Training training(config, envs(config));
@@ -76,8 +76,8 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   checkpoint.reset();
 
   if (config.steps < training.agent().steps()) {
-    throw UsageError(std::format("steps is the run's total, {}, but it has already taken {}",
-                                 config.steps, training.agent().steps()));
+    throw UsageError(formatted("steps is the run's total, {}, but it has already taken {}",
+                               config.steps, training.agent().steps()));
   }
   const auto overridden = [&](std::string_view key) {
     return std::ranges::any_of(options.overrides, [&](const Override& o) { return o.key == key; });

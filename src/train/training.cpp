@@ -1,9 +1,9 @@
 #include "train/training.h"
 
 #include <cmath>
-#include <format>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "policy/evaluation.h"
 #include "settings/settings.h"
 
@@ -24,7 +24,7 @@ void require_finite(const Weights& weights, int64_t step) {
   for (const Tensor& tensor : weights) {
     if (std::ranges::all_of(tensor.values, [](float x) { return std::isfinite(x); })) continue;
     throw Error(
-        std::format("the network has diverged: {} is not finite at step {}", tensor.name, step));
+        formatted("the network has diverged: {} is not finite at step {}", tensor.name, step));
   }
 }
 
@@ -93,14 +93,17 @@ std::optional<double> Training::judge(const std::atomic<bool>* interrupt) {
     const auto evaluation = play_games(q_function, envs_->spec(), options, pool_, interrupt);
     if (!evaluation) return std::nullopt;
     evaluated = evaluation->mean();
-    if (best_.beaten_by(*evaluated)) best_ = {std::move(weights), *evaluated, steps};
-  } else if (scores.full() && scores.games() > games_when_judged_ &&
-             best_.beaten_by(*scores.mean())) {
+    if (is_best(*evaluated)) best_ = {std::move(weights), *evaluated, steps};
+  } else if (scores.full() && scores.games() > games_when_judged_ && is_best(*scores.mean())) {
     best_ = {agent_->weights(), *scores.mean(), steps};
   }
   games_when_judged_ = scores.games();
   next_judging_step_ = steps + judging_period_steps_;
   return evaluated;
+}
+
+bool Training::is_best(double score) const {
+  return config.best_model == BestModelChoice::kHighestScore && best_.beaten_by(score);
 }
 
 bool Training::reached_stop_score() const {
@@ -115,8 +118,8 @@ ModelFile Training::last_model() const { return model(agent_->steps(), agent_->w
 // The present network may win here without being recorded, so that where a run is saved or
 // stopped has no effect on its later course.
 ModelFile Training::best_model() const {
-  const bool improved = config.eval_every == 0 && scores.games() > games_when_judged_ &&
-                        best_.beaten_by(*scores.mean());
+  const bool improved =
+      config.eval_every == 0 && scores.games() > games_when_judged_ && is_best(*scores.mean());
   return best_.weights.empty() || improved ? last_model() : model(best_.steps, best_.weights);
 }
 

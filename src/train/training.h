@@ -50,6 +50,7 @@ class Training {
 
  private:
   void persist(Archive& archive);
+  bool is_best(double score) const;
   ModelFile model(int64_t steps, Weights weights) const;
 
   EnvSource source_;

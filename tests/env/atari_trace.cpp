@@ -69,7 +69,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
   if (args.at(0) == "games") {
     for (const std::string_view game : game_names()) {
-      std::print("{} {}\n", game, join(minimal_action_names(game), " "));
+      std::print("{} {}\n", game, qrush::join(minimal_action_names(game), " "));
     }
   } else if (args.at(0) == "emulator") {
     trace_emulator(*load_emulator(args.at(1)));

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <future>
 #include <set>
 #include <string>
 
 #include "base/memory_archive.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "env/env_group.h"
 #include "env/registry.h"
 #include "qrush/picture.h"
@@ -94,8 +94,8 @@ class RandomPlayer {
     EXPECT_TRUE(result.episode_over() || !result.game_continues);
     needs_reset_ = result.episode_over();
     games_ += static_cast<int>(result.episode_over() && !result.game_continues);
-    return checked_frame() + std::format("{} {} {} {} {}", result.reward, score, result.terminated,
-                                         result.truncated, result.game_continues);
+    return checked_frame() + formatted("{} {} {} {} {}", result.reward, score, result.terminated,
+                                       result.truncated, result.game_continues);
   }
 
   std::unique_ptr<Env> env_;

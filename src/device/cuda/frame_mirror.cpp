@@ -1,9 +1,9 @@
 #include "device/cuda/frame_mirror.h"
 
 #include <algorithm>
-#include <format>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 
 namespace qrush::cuda {
 
@@ -16,9 +16,9 @@ bool FrameMirror::catch_up(const FrameLog& log) {
       ring_ = {context_.gpu(), round_up(needed_bytes + needed_bytes / 4, log.chunk_bytes)};
     } catch (const Error& error) {
       throw Error(
-          std::format("{}. The replay's frames have outgrown it: resume with device cpu, or start "
-                      "again with a smaller replay_capacity",
-                      error.what()));
+          formatted("{}. The replay's frames have outgrown it: resume with device cpu, or start "
+                    "again with a smaller replay_capacity",
+                    error.what()));
     }
     forget();
   }

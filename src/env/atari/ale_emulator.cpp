@@ -5,10 +5,10 @@
 #include <ale/emucore/MD5.hxx>
 #include <cstdlib>
 #include <filesystem>
-#include <format>
 #include <fstream>
 #include <mutex>
 
+#include "base/text.h"
 #include "env/atari/core/machine_state.h"
 #include "env/atari/emulator.h"
 
@@ -39,24 +39,24 @@ fs::path rom_directory() {
 
 std::unique_ptr<ale::RomSettings> scoring_rules(std::string_view game) {
   std::unique_ptr<ale::RomSettings> rules(ale::buildRomRLWrapper(game, ""));
-  if (!rules) throw UsageError(std::format("unknown Atari game '{}'", game));
+  if (!rules) throw UsageError(formatted("unknown Atari game '{}'", game));
   return rules;
 }
 
 /// ALE exits the process on a ROM that it cannot use, so it is given none but the right one.
 fs::path checked_rom(std::string_view game) {
   const std::string expected_md5 = scoring_rules(game)->md5();
-  fs::path path = rom_directory() / std::format("{}.bin", game);
+  fs::path path = rom_directory() / formatted("{}.bin", game);
   std::ifstream file(path, std::ios::binary);
   if (!file) {
-    throw Error(std::format("cannot open the ROM {}; QRUSH_ROM_DIR names the folder of the ROMs",
-                            path.string()));
+    throw Error(formatted("cannot open the ROM {}; QRUSH_ROM_DIR names the folder of the ROMs",
+                          path.string()));
   }
   std::vector<uint8_t> rom(1 << 16);  // More than any cartridge holds.
   file.read(reinterpret_cast<char*>(rom.data()), static_cast<std::streamsize>(rom.size()));
   if (ale::stella::MD5(rom.data(), file.gcount()) != expected_md5) {
     throw Error(
-        std::format("{} is not the ROM of {}, whose MD5 is {}", path.string(), game, expected_md5));
+        formatted("{} is not the ROM of {}, whose MD5 is {}", path.string(), game, expected_md5));
   }
   return path;
 }

@@ -1,7 +1,6 @@
 #include "env/atari/atari_env.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "base/random.h"
@@ -36,10 +35,10 @@ std::vector<int> chosen_actions(const std::vector<int>& minimal, const Config& c
       return lower_case(kActionNames.at(joystick)) == lower_case(name);
     });
     if (found == minimal.end()) {
-      throw UsageError(std::format("actions: {} has no action '{}'; it has {}", config.env, name,
-                                   join(names_of(minimal), ", ")));
+      throw UsageError(formatted("actions: {} has no action '{}'; it has {}", config.env, name,
+                                 join(names_of(minimal), ", ")));
     }
-    if (contains(chosen, *found)) throw UsageError(std::format("actions: '{}' is repeated", name));
+    if (contains(chosen, *found)) throw UsageError(formatted("actions: '{}' is repeated", name));
     chosen.push_back(*found);
   }
   return chosen;
@@ -49,8 +48,8 @@ FrameShrinker cropping_shrinker(const Emulator& emulator, const Config& config) 
   const int height = emulator.screen_height();
   if (config.crop_top < 0 || config.crop_bottom < 0 ||
       config.crop_top >= height - config.crop_bottom) {
-    throw UsageError(std::format("crop_top = {} and crop_bottom = {} do not fit {}'s {} rows",
-                                 config.crop_top, config.crop_bottom, config.env, height));
+    throw UsageError(formatted("crop_top = {} and crop_bottom = {} do not fit {}'s {} rows",
+                               config.crop_top, config.crop_bottom, config.env, height));
   }
   return {emulator.greys(), config.crop_top, height - config.crop_top - config.crop_bottom};
 }
@@ -167,7 +166,7 @@ class AtariEnv final : public Env, public Drawable {
       if (!emulator_->game_over()) return;
     }
     throw UsageError(
-        std::format("{} keeps ending before the agent's first step; lower noop_max", config_.env));
+        formatted("{} keeps ending before the agent's first step; lower noop_max", config_.env));
   }
 
   // These return the points won meanwhile.
