@@ -9,48 +9,55 @@ set(QRUSH_CUDA ${cuda_default} CACHE STRING
     "Build the CUDA back end: ON, OFF, or AUTO if a toolkit is found")
 string(TOUPPER ${QRUSH_CUDA} cuda_wanted)
 
-if(cuda_wanted STREQUAL ON AND NOT qrush_cuda_compiles)  # It may have been installed since.
-  unset(qrush_cuda_compiles CACHE)
-  if(NOT CMAKE_CUDA_COMPILER)
-    unset(CMAKE_CUDA_COMPILER CACHE)
+# A validator for find_program: whether nvcc can compile for us with `host` as its host compiler.
+function(qrush_nvcc_accepts accepted host)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${host} -std=c++20 -E -x cu /dev/null
+                          -include cublas_v2.h -include span
+                  RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${accepted} FALSE PARENT_SCOPE)
   endif()
+endfunction()
+
+# nvcc refuses compilers that are newer than itself, so gpu.cu may need another than the rest.
+set(cuda_hosts ${CMAKE_CXX_COMPILER} g++-15 g++-14 g++-13 g++-12 g++-11)
+if(DEFINED ENV{CUDAHOSTCXX})
+  set(cuda_hosts $ENV{CUDAHOSTCXX})
+elseif(CMAKE_CUDA_HOST_COMPILER)
+  set(cuda_hosts ${CMAKE_CUDA_HOST_COMPILER})
 endif()
 
 set(qrush_has_cuda FALSE)
 if(cuda_wanted)
-  if(NOT CMAKE_CUDA_HOST_COMPILER)
-    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
-  endif()
-  include(CheckLanguage)
-  check_language(CUDA)
-endif()
-if(cuda_wanted AND CMAKE_CUDA_COMPILER)
-  set(architectures_chosen "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
-  enable_language(CUDA)
-  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-    if(NOT architectures_chosen)
-      # Machine code for Ampere and Hopper, and PTX, which the driver compiles for any other card.
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real CACHE STRING "CUDA architectures" FORCE)
-    endif()
-    find_package(CUDAToolkit QUIET)
-    include(CheckSourceCompiles)
-    block()
-      unset(CMAKE_CXX_STANDARD)
-      set(CMAKE_CUDA_ARCHITECTURES OFF)
-      set(CMAKE_REQUIRED_FLAGS -std=c++20)
-      check_source_compiles(CUDA "#include <cublas_v2.h>\n#include <span>
-                                  int main() { return std::span<int>().size(); }" qrush_cuda_compiles)
-    endblock()
-    if(qrush_cuda_compiles AND TARGET CUDA::cudart_static)
-      set(qrush_has_cuda TRUE)
-    endif()
-    set(CMAKE_CUDA_STANDARD 20)
-    set(CMAKE_CUDA_EXTENSIONS OFF)
-    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows it from 3.25.2 on.
+  find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin)
+  if(CMAKE_CUDA_COMPILER)
+    find_program(qrush_cuda_host NAMES ${cuda_hosts} VALIDATOR qrush_nvcc_accepts NO_CACHE)
   endif()
 endif()
 
-if(cuda_wanted AND NOT cuda_wanted STREQUAL AUTO AND NOT qrush_has_cuda)
-  message(FATAL_ERROR "QRUSH_CUDA is on, but PATH has no nvcc of CUDA 12 or later that works with "
-                      "${CMAKE_CXX_COMPILER} and has cuBLAS's headers.")
+if(qrush_cuda_host)
+  set(CMAKE_CUDA_HOST_COMPILER ${qrush_cuda_host} CACHE FILEPATH "nvcc's host compiler" FORCE)
+  if(NOT DEFINED ENV{CUDAARCHS})
+    # Machine code for Ampere and Hopper, and PTX, which the driver compiles for any other card.
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real CACHE STRING "CUDA architectures")
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_EXTENSIONS OFF)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  # The folder that has cuBLAS, not one that merely has a link to the runtime.
+  file(REAL_PATH ${CUDA_cudart_static_LIBRARY} cuda_runtime)
+  cmake_path(GET cuda_runtime PARENT_PATH CUDAToolkit_LIBRARY_DIR)
+  # These name the host compiler's C++ library, which would be linked in place of our newer one.
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
+  set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+  set(qrush_has_cuda TRUE)
+elseif(cuda_wanted AND NOT cuda_wanted STREQUAL AUTO)
+  list(JOIN cuda_hosts ", " cuda_hosts)
+  message(FATAL_ERROR "QRUSH_CUDA is on, but PATH has no nvcc of CUDA 12 or later that has cuBLAS's "
+                      "headers and works with one of these: ${cuda_hosts}. Install a g++ that nvcc "
+                      "accepts, or name one in CMAKE_CUDA_HOST_COMPILER.")
+elseif(cuda_wanted AND CMAKE_CUDA_COMPILER)
+  message(NOTICE "Leaving the CUDA back end out, since nvcc cannot build it; QRUSH_CUDA=ON says why.")
 endif()
