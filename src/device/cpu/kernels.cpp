@@ -1,5 +1,7 @@
 #include "device/cpu/kernels.h"
 
+#include "base/simd_target.h"
+
 // Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/kernels.cpp"
@@ -29,7 +31,10 @@ namespace qrush::cpu {
 
 HWY_EXPORT(target_kernels);
 
-const Kernels& best_kernels() { return *HWY_DYNAMIC_DISPATCH(target_kernels)(); }
+const Kernels& best_kernels() {
+  hold_simd_target(HWY_TARGETS);
+  return *HWY_DYNAMIC_DISPATCH(target_kernels)();
+}
 
 }  // namespace qrush::cpu
 #endif
