@@ -1,9 +1,6 @@
+include(cmake/Toolchain.cmake)
 cmake_minimum_required(VERSION 4.4)
-list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
-include(Requirements)
-qrush_require_compiler()
-
-project(qrush VERSION 0.1.0 DESCRIPTION "A fast engine for deep Q-learning" LANGUAGES C CXX)
+project(qrush VERSION 0.1.0 DESCRIPTION "A fast engine for deep Q-learning" LANGUAGES CXX)
 
 option(QRUSH_BUILD_TESTS "Build the tests" OFF)
 option(QRUSH_BUILD_BENCH "Build the benchmark programs" OFF)
@@ -21,9 +18,12 @@ endif()
 # The build tree has the layout of an installation, so data files are found the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Requirements)
 include(Targets)
 include(Embed)
 include(FetchSourceDistribution)
+include(Rewrite)
 
 qrush_find_dependencies()
 include(Cuda)

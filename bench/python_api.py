@@ -2,7 +2,7 @@
 
     PYTHONPATH=build/dev/python python bench/python_api.py [--cpu-time] [CASE...]
 
-The Python needs the packages of bench/environment.yml. Both sides get the same environment,
+The Python needs the packages of tests/python/requirements.txt. Both sides get the same environment,
 network, schedule and threads. Imports are left out; making the agent and writing its files are not.
 """
 

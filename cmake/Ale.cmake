@@ -1,17 +1,15 @@
 # The Arcade Learning Environment, patched, as the object library `ale`, and its ROMs.
 
 set(ale_patch ${CMAKE_CURRENT_LIST_DIR}/ale.patch)
-qrush_fetch_source_distribution(
-  ale-py 0.12.1 ale_py-0.12.1.tar.gz
-  c503d574c5983e1063b451201ccb779d935919c0f6bf116fb0f4f8aa4c86d249 ale_root ${ale_patch})
-set(ale_source ${ale_root}/src/ale)
-
-# The mark is left last, so an interrupted set-up is never taken for a patched tree.
-if(NOT EXISTS ${ale_root}/patched)
+function(qrush_adapt_ale)
   execute_process(COMMAND ${PATCH_PROGRAM} --silent --strip=1 --input=${ale_patch}
-                  WORKING_DIRECTORY ${ale_source} COMMAND_ERROR_IS_FATAL ANY)
-  file(TOUCH ${ale_root}/patched)
-endif()
+                  WORKING_DIRECTORY ${ale_root}/src/ale COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+qrush_fetch_source_distribution(ale-py 0.12.1 ale_py-0.12.1.tar.gz
+  c503d574c5983e1063b451201ccb779d935919c0f6bf116fb0f4f8aa4c86d249 ale_root
+  qrush_adapt_ale ${ale_patch})
+set(ale_source ${ale_root}/src/ale)
 
 include(AleInstructions)
 qrush_adapt_instructions(${ale_source}/emucore/M6502Low.ins ${ale_root}/src)

@@ -4,19 +4,19 @@
 # ale_opcodes.inc. What each instruction does is left as it is.
 function(qrush_adapt_instructions source folder)
   file(READ ${source} code)
-  string(REGEX REPLACE "case (0x..):" "QRUSH_OPCODE(\\1)" code "${code}")
-  string(REPLACE "break;" "QRUSH_END_INSTRUCTION" code "${code}")
+  qrush_rewrite(code "case (0x..):" "QRUSH_OPCODE(\\1)")
+  qrush_rewrite(code "break;" "QRUSH_END_INSTRUCTION")
 
   # The bytes after an opcode need no look-up of their own.
-  string(REGEX REPLACE "= [^;\n]*peek\\(PC\\)[^;]*" "= processor.operand_word()" code "${code}")
-  string(REGEX REPLACE "(= |\\()peek\\(PC\\+\\+" "\\1processor.operand_byte(PC++" code "${code}")
-  string(REGEX REPLACE "(= PC\\+\\+;[^;]*)peek" "\\1processor.operand_byte" code "${code}")
+  qrush_rewrite(code "= [^;\n]*peek\\(PC\\)[^;]*" "= processor.operand_word()")
+  qrush_rewrite(code "(= |\\()peek\\(PC\\+\\+" "\\1processor.operand_byte(PC++")
+  qrush_rewrite(code "(= PC\\+\\+;[^;]*)peek" "\\1processor.operand_byte")
 
-  string(REGEX REPLACE "(peek|poke)\\(" "processor.\\1(" code "${code}")
-  string(REPLACE "PS(" "processor.status(" code "${code}")
-  string(REPLACE "mySystem->incrementCycles" "processor.cycle += " code "${code}")
-  string(REPLACE "mySystemCyclesPerProcessorCycle" "1" code "${code}")
-  string(REPLACE "ourBCDTable" "M6502::ourBCDTable" code "${code}")
+  qrush_rewrite(code "(peek|poke)\\(" "processor.\\1(")
+  qrush_rewrite(code "PS\\(" "processor.status(")
+  qrush_rewrite(code "mySystem->incrementCycles" "processor.cycle += ")
+  qrush_rewrite(code "mySystemCyclesPerProcessorCycle" "1")
+  qrush_rewrite(code "ourBCDTable" "M6502::ourBCDTable")
   file(CONFIGURE OUTPUT ${folder}/ale_instructions.inc CONTENT "@code@" @ONLY)
 
   string(REGEX MATCHALL "QRUSH_OPCODE\\(0x..\\)" opcodes "${code}")

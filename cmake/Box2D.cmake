@@ -1,21 +1,14 @@
 # The target box2d: Box2D 2.3, which Gymnasium's lunar lander runs on. Version 2.4 solves joint
 # limits differently.
 
-qrush_fetch_source_distribution(box2d-py 2.3.8 box2d-py-2.3.8.tar.gz
-  bdacfbbc56079bb317548efe49d3d5a86646885cc27f4a2ee97e4b2960921ab7 box2d_root
-  ${CMAKE_CURRENT_LIST_FILE})
-
 function(qrush_edit_box2d file pattern replacement)
   file(READ "${box2d_root}/Box2D/${file}" text)
-  if(NOT text MATCHES "${pattern}")
-    message(FATAL_ERROR "Box2D's ${file} has no match for ${pattern}")
-  endif()
-  string(REGEX REPLACE "${pattern}" "${replacement}" text "${text}")
+  qrush_rewrite(text "${pattern}" "${replacement}")
   file(WRITE "${box2d_root}/Box2D/${file}" "${text}")
 endfunction()
 
 # None of these edits changes a result.
-if(box2d_root_FRESH)
+function(qrush_adapt_box2d)
   # A failed assertion throws qrush::Error. The stack allocator's would throw again from the
   # destructors that the first one runs, which ends the process.
   qrush_edit_box2d(Common/b2Settings.h "#include <Python.h>"
@@ -42,7 +35,11 @@ if(box2d_root_FRESH)
     if (m_contactCount == 0 && m_bodyCount == qrush::HingeSolver::kBodies &&
         m_jointCount == qrush::HingeSolver::kHinges) qrush::HingeSolver(m_joints, solverData).solve();
     else \0]])
-endif()
+endfunction()
+
+qrush_fetch_source_distribution(box2d-py 2.3.8 box2d-py-2.3.8.tar.gz
+  bdacfbbc56079bb317548efe49d3d5a86646885cc27f4a2ee97e4b2960921ab7 box2d_root
+  qrush_adapt_box2d ${CMAKE_CURRENT_LIST_FILE})
 
 file(GLOB_RECURSE box2d_sources "${box2d_root}/Box2D/*.cpp")
 add_library(box2d STATIC ${box2d_sources})

@@ -2,12 +2,15 @@
 
 set(QRUSH_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads"
     CACHE PATH "Where source distributions are kept; put them here to build without a network")
+if(DEFINED ENV{QRUSH_DOWNLOAD_DIR})
+  set(QRUSH_DOWNLOAD_DIR "$ENV{QRUSH_DOWNLOAD_DIR}")
+endif()
 
-# qrush_fetch_source_distribution(package version archive sha256 result)
-# Downloads `archive` with pip unless it is there already, checks its hash, unpacks it afresh when
-# it or any file listed after `result` changes, and sets `result` to the unpacked folder and
-# `result`_FRESH to whether it was just unpacked.
-function(qrush_fetch_source_distribution package version archive sha256 result)
+# qrush_fetch_source_distribution(package version archive sha256 result adapt [input...])
+# Downloads `archive` with pip unless it is there already, checks its hash, and sets `result` to the
+# unpacked folder. When the archive or an input file changes, it is unpacked afresh and the function
+# `adapt` edits it.
+function(qrush_fetch_source_distribution package version archive sha256 result adapt)
   set(file "${QRUSH_DOWNLOAD_DIR}/${archive}")
   if(NOT EXISTS "${file}")
     message(STATUS "Downloading ${package} ${version}")
@@ -41,13 +44,13 @@ function(qrush_fetch_source_distribution package version archive sha256 result)
   string(SHA256 stamp ${stamp})
 
   string(REPLACE ".tar.gz" "" folder "${PROJECT_BINARY_DIR}/_deps/${archive}")
-  set(fresh FALSE)
+  set(${result} "${folder}")
   if(NOT EXISTS "${folder}/${stamp}")
     file(REMOVE_RECURSE "${folder}")
     file(ARCHIVE_EXTRACT INPUT "${file}" DESTINATION "${PROJECT_BINARY_DIR}/_deps" TOUCH)
+    cmake_language(CALL ${adapt})
+    # Last, so that a tree whose edits failed or were interrupted is never used.
     file(TOUCH "${folder}/${stamp}")
-    set(fresh TRUE)
   endif()
-  set(${result} "${folder}" PARENT_SCOPE)
-  set(${result}_FRESH ${fresh} PARENT_SCOPE)
+  return(PROPAGATE ${result})
 endfunction()

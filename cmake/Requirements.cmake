@@ -12,18 +12,10 @@ function(qrush_stop_if_missing missing)
                       "  sudo apt-get install ${packages}\n")
 endfunction()
 
-# Before project(), which would fail in its own words.
-function(qrush_require_compiler)
-  find_program(QRUSH_ANY_COMPILER NAMES c++ g++ clang++)
-  if(NOT QRUSH_ANY_COMPILER AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
-    qrush_stop_if_missing("a C++ compiler")
-  endif()
-endfunction()
-
 # A macro, so that the imported targets and Python's variables reach every folder.
 macro(qrush_find_dependencies)
   set(qrush_missing "")
-  foreach(package Threads ZLIB PkgConfig CLI11 hwy nlohmann_json tomlplusplus)
+  foreach(package Threads ZLIB PkgConfig CLI11 hwy nlohmann_json)
     find_package(${package} QUIET)
     if(NOT ${package}_FOUND)
       list(APPEND qrush_missing ${package})
@@ -39,13 +31,14 @@ macro(qrush_find_dependencies)
   endforeach()
   find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
   find_path(STB_INCLUDE_DIR stb_truetype.h PATH_SUFFIXES stb)
+  find_path(TOML_INCLUDE_DIR toml++/toml.h)
   find_library(LIBCSV_LIBRARY csv)
   find_file(CHART_JS_FILE chart.min.js PATHS /usr/share/javascript/chart.js)
   find_file(DEJAVU_SANS_FILE DejaVuSans.ttf PATHS /usr/share/fonts
             PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu TTF)
   find_program(PATCH_PROGRAM patch)
-  foreach(variable PROTOZERO_INCLUDE_DIR STB_INCLUDE_DIR LIBCSV_LIBRARY CHART_JS_FILE
-                   DEJAVU_SANS_FILE PATCH_PROGRAM)
+  foreach(variable PROTOZERO_INCLUDE_DIR STB_INCLUDE_DIR TOML_INCLUDE_DIR LIBCSV_LIBRARY
+                   CHART_JS_FILE DEJAVU_SANS_FILE PATCH_PROGRAM)
     if(NOT ${variable})
       list(APPEND qrush_missing ${variable})
     endif()

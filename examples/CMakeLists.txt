@@ -1,5 +1,5 @@
 # Built against an installed qrush:  cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=PREFIX
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(qrush_examples LANGUAGES CXX)
 
 if(NOT TARGET qrush::qrush)

@@ -9,8 +9,13 @@ qrush_configure_target(qrush_python)
 target_link_libraries(qrush_python PRIVATE qrush_command)
 target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")
 target_compile_options(qrush_python PRIVATE -Wno-pedantic)
-# The process may hold other copies of ALE and Box2D, so nothing of ours is exported.
-target_link_options(qrush_python PRIVATE LINKER:--exclude-libs,ALL)
+# The process may hold other copies of ALE and Box2D, and an older C++ library than ours. So the
+# module has a C++ library of its own, and shows the loader nothing but its entry point.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
+target_link_options(qrush_python PRIVATE -static-libstdc++ LINKER:--version-script=${exports})
+set_target_properties(qrush_python PROPERTIES LINK_DEPENDS ${exports})
+# Likewise the compiler's arithmetic helpers. Only the unwinder is shared, as threads need it to be.
+string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -l:libstdc++.a -lgcc")
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 
 # The build tree holds the package as a wheel does, made of links: PYTHONPATH=build/dev/python.

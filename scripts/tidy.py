@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("include", "src", "cli", "python", "examples", "tests", "bench")
+OURS = f"^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
 GCC_FLAGS = ("-Werror", "-mtls-dialect=gnu2")
 
 
@@ -27,10 +28,11 @@ def translation_units(build: Path) -> dict[tuple[str, ...], list[Path]]:
         sources = [source]
         if source.parent.name == "Unity":
             sources = [Path(path) for path in re.findall(r'#include "(.*)"', source.read_text())]
-        # Clang 14 cannot read today's CUDA headers; the kernels are checked as plain C++.
+        # Clang does not take nvcc's options; the kernels are checked as plain C++.
         if source.suffix == ".cu":
             continue
-        if not any(sources[0].is_relative_to(ROOT / folder) for folder in FOLDERS):
+        sources = [path for path in sources if re.match(OURS, str(path))]
+        if not sources:
             continue
         words = shlex.split(entry["command"])
         output = words.index("-o")
@@ -44,10 +46,9 @@ def translation_units(build: Path) -> dict[tuple[str, ...], list[Path]]:
 
 def check(unit: Path, sources: list[Path], flags: list[str]) -> bool:
     unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
-    ours = f"^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
-    options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"--header-filter={ours}"]
+    options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"--header-filter={OURS}"]
     result = subprocess.run(
-        ["clang-tidy", *options, unit, "--", *flags], capture_output=True, text=True, check=False
+        ["clang-tidy-22", *options, unit, "--", *flags], capture_output=True, text=True, check=False
     )
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="", flush=True)

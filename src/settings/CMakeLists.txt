@@ -8,5 +8,6 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${presets} ${embed_script} VERBATI
 qrush_layer(settings
   SOURCES generic_preset.cpp make_config.cpp presets.cpp schema.cpp setting_value.cpp settings.cpp
           settings_toml.cpp ${embedded}
-  USES env io
-  LINKS tomlplusplus::tomlplusplus)
+  USES env io)
+# Headers only: its shared library would be handed streams of the Python module's own C++ library.
+target_include_directories(qrush_settings SYSTEM PRIVATE ${TOML_INCLUDE_DIR})

@@ -4,7 +4,10 @@ import runpy
 import subprocess
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
+import torch
 from conftest import BUILD_DIR, ROOT
 from gymnasium.spaces import Box, Discrete, Tuple
 from toy_envs import Sampler, train
@@ -52,13 +55,12 @@ def trained(request):
 
 
 def test_onnx_runtime_agrees(trained):
-    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     run, space, rows, q = trained
     subprocess.run(
         [BUILD_DIR / "bin/qrush", "export", run.directory, "--onnx", "q.onnx"], check=True
     )
     onnx.checker.check_model("q.onnx", full_check=True)
-    session = runtime.InferenceSession("q.onnx", providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession("q.onnx", providers=["CPUExecutionProvider"])
     batch = np.array(rows) if isinstance(space, Box) else run.policy.encode(rows)
     for count in (1, 7):
         (found,) = session.run(["q_values"], {"observations": batch[:count]})
@@ -66,7 +68,6 @@ def test_onnx_runtime_agrees(trained):
 
 
 def test_pytorch_agrees(trained):
-    torch = pytest.importorskip("torch")
     run, _, rows, q = trained
     q_values = runpy.run_path(ROOT / "examples/pytorch_policy.py")["q_values"]
     found = q_values(run.directory / "best.safetensors", torch.from_numpy(run.policy.encode(rows)))

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +47,28 @@ def test_another_project_builds_against_a_moved_installation():
 
 
 def test_a_system_without_the_libraries_is_told_what_to_install():
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "fmt")]
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "CLI11")]
     result = subprocess.run(["cmake", "-G", "Ninja", ROOT, *hidden], capture_output=True, text=True)
     message = " ".join(result.stderr.split())
     assert message.count("CMake Error") == 1
-    assert re.search("lacks: fmt, hwy.*sudo apt-get install .*libfmt-dev libhwy-dev", message)
+    assert re.search("lacks: CLI11, hwy.*sudo apt-get install .*libcli11-dev.*libhwy-dev", message)
+
+
+def test_the_module_works_whichever_cpp_library_was_loaded_first():
+    symbols = output_of("nm", "--dynamic", qrush._native.core.__file__)
+    assert not re.search("GLIBCXX|CXXABI|GCC_1[0-9]", symbols)
+    assert re.findall(r"^[0-9a-f]+ . (.*)", symbols, re.MULTILINE) == ["PyInit_core"]
+
+    system = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
+    first = f"{system}/libgcc_s.so.1 {system}/libstdc++.so.6"
+    Path("damaged.toml").write_text("steps = [")
+    program = """
+import pytest, qrush
+assert qrush.train("cartpole", steps=100).steps == 100
+with pytest.raises(qrush.UsageError, match="damaged.toml"):
+    qrush.train("cartpole", config="damaged.toml")
+"""
+    output_of("env", f"LD_PRELOAD={first}", sys.executable, "-c", program)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +83,6 @@ def test_a_system_without_the_libraries_is_told_what_to_install():
     ],
 )
 def test_the_python_examples_of_a_page_run(page, needs):
-    if needs:
-        pytest.importorskip(needs)
     unwanted = {"onnxruntime", "torch", "stable_baselines3"} - {needs}
     blocks = [
         block
