@@ -73,6 +73,9 @@ class Policy {
   int act(std::span<const float> observation, std::span<const uint8_t> allowed = {});
   int act(std::span<const uint8_t> observation, std::span<const uint8_t> allowed = {});
 
+  /// Writes a model file.
+  void save(const std::filesystem::path& file) const;
+
   /// Writes the network as an ONNX graph from a batch of observations to their Q-values.
   void export_onnx(const std::filesystem::path& file) const;
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
 
 
 class Policy:
-    """A trained network. Get one from `qrush.load` or `Run.policy`; threads may share it.
+    """A trained network. Get one from `qrush.load` or `Run.policy`; threads may share it, and
+    it pickles.
 
     Its methods take one observation as the environment gives it, or a batch: an array with one more
     axis, a tuple or dict of such arrays as a VectorEnv gives, or a list of observations.
@@ -33,6 +36,7 @@ class Policy:
 
     def __init__(self, path: str | PathLike[str], *, threads: int = 1) -> None:
         self._network = network = core.Policy(path, threads)
+        self._threads = threads
         self.settings: dict[str, Any] = tomllib.loads(network.settings_toml)
         self.trained_steps = network.trained_steps
         self.actions: NDArray[np.int64] = np.array(network.action_numbers)
@@ -68,6 +72,18 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<Policy for {self.settings['env']} after {self.trained_steps} steps>"
+
+    def __reduce__(self) -> tuple[Callable[[bytes, int], Policy], tuple[bytes, int]]:
+        with tempfile.TemporaryDirectory() as scratch:
+            self._network.save(file := Path(scratch, "model.safetensors"))
+            return _unpickled, (file.read_bytes(), self._threads)
+
+
+def _unpickled(model: bytes, threads: int) -> Policy:
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(model)
+        file.flush()
+        return Policy(file.name, threads=threads)
 
 
 def load(path: str | PathLike[str], *, threads: int = 1) -> Policy:

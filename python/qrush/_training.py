@@ -36,7 +36,8 @@ class Run:
 
     Attributes:
         directory: Where its files are.
-        outcome: "finished", "reached-score", "time-limit", or "stopped" by a callback.
+        outcome: "finished", "reached-score", "time-limit", "stopped" by a callback, or
+            "interrupted" by a signal whose handler let the program go on.
         steps, updates, episodes, seconds: Totals, which include all before a resume.
         mean_score_100: The mean score of the last 100 games, or None if no game ended.
         policy: The best network.
@@ -73,6 +74,7 @@ def train(
     """Trains an agent, and leaves a run directory.
 
     Ctrl-C, or an exception in the environment or in a callback, saves the run and is then raised.
+    SIGTERM and SIGHUP save it too, and then take their usual course.
 
     Args:
         env: A native name or id ("breakout", "CartPole-v1"), any other Gymnasium id, an Env, a

@@ -186,6 +186,9 @@ void bind_policy(nb::module_& module) {
       .def("score", &SharedPolicy::score, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg())
       .def(
+          "save", [](Self self, const std::filesystem::path& file) { self.policy().save(file); },
+          without_gil)
+      .def(
           "export_onnx",
           [](Self self, const std::filesystem::path& file) { self.policy().export_onnx(file); },
           without_gil);

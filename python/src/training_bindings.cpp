@@ -14,6 +14,7 @@
 #include "gym_source.h"
 #include "progress.h"
 #include "settings/settings.h"
+#include "termination.h"
 #include "train/train.h"
 
 namespace qrush {
@@ -40,10 +41,11 @@ EnvProvider gym_provider(nb::handle open, std::atomic<bool>* interrupted) {
 /// Runs `run(callbacks, envs)` without the GIL. `hooks` is a qrush._training.Hooks.
 template <class Run>
 RunStatus with_hooks(nb::handle hooks, const Run& run) {
-  std::atomic<bool> interrupted = false;
+  const DeferredTermination termination;
+  std::atomic<bool>* const interrupted = termination.interrupted();
   const auto calling = [&](nb::handle function) {
-    return [function, &interrupted](const auto& argument) {
-      return in_python(&interrupted, [&] {
+    return [function, interrupted](const auto& argument) {
+      return in_python(interrupted, [&] {
         return nb::cast<bool>(function(nb::cast(argument, nb::rv_policy::copy)));
       });
     };
@@ -51,11 +53,11 @@ RunStatus with_hooks(nb::handle hooks, const Run& run) {
   // Python also handles Ctrl-C as it runs the progress hook.
   const nb::object on_progress = hooks.attr("progress");
   const nb::object on_episode = hooks.attr("episode");
-  Callbacks callbacks{.on_progress = calling(on_progress), .interrupt = &interrupted};
+  Callbacks callbacks{.on_progress = calling(on_progress), .interrupt = interrupted};
   if (!hooks.attr("on_episode").is_none()) callbacks.on_episode = calling(on_episode);
 
   const nb::object open = hooks.attr("open");
-  const EnvProvider gym = gym_provider(open, &interrupted);
+  const EnvProvider gym = gym_provider(open, interrupted);
   const EnvProvider envs = hooks.attr("envs").is_none() ? native_or(gym) : gym;
   const nb::gil_scoped_release released;
   return run(callbacks, envs);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "env/atari/emulator.h"
@@ -20,6 +21,12 @@ std::string describe_spec(const EnvSpec& spec) {
                    spec.masks_actions ? "masked " : "", join(spec.action_names, ", "));
 }
 
+bool name_one_native_env(std::string_view recorded, std::string_view named) {
+  const std::optional<EnvName> first = find_env(recorded);
+  const std::optional<EnvName> second = find_env(named);
+  return first && second && first->name == second->name && second->settings_toml.empty();
+}
+
 }  // namespace
 
 std::vector<int> EnvSource::action_numbers(const EnvSpec& spec) const {
@@ -31,6 +38,16 @@ std::vector<int> EnvSource::action_numbers(const EnvSpec& spec) const {
                                            : first_action_number + std::ssize(numbers)));
   }
   return numbers;
+}
+
+std::unique_ptr<EnvGroup> EnvSource::training_group(Config config, int64_t steps,
+                                                    ThreadPool& pool) const {
+  const auto make = [&] {
+    return group ? group(config) : make_env_group(single, config.num_envs, config.seed, pool);
+  };
+  if (auto envs = make(); steps == 0 || envs->persistent()) return envs;
+  config.seed = Random(Random(config.seed).bits(), Stream::kEnv, steps).bits();
+  return make();
 }
 
 EnvSource env_source(const Config& config, const EnvFactory& custom) {
@@ -48,8 +65,13 @@ EnvSource env_source(const Config& config, const EnvFactory& custom) {
   return source;
 }
 
-EnvProvider native_or(const EnvProvider& others) {
-  return [others](const Config& config) {
+EnvProvider native_or(const EnvProvider& others, const std::string& named) {
+  return [others, named](const Config& config) {
+    if (!named.empty() && !name_one_native_env(config.env, named)) {
+      if (others) return others(config);
+      throw UsageError(formatted("only the Python package's command can put {} in place of {}",
+                                 named, config.env));
+    }
     return others && !find_env(config.env) ? others(config) : env_source(config);
   };
 }

@@ -26,6 +26,10 @@ struct EnvSource {
   std::string spaces_json{};
 
   std::vector<int> action_numbers(const EnvSpec& spec) const;
+
+  /// For a run that has taken `steps`. Environments that cannot restore their state get seeds that
+  /// follow from that count too, so that they do not play the run's first episodes again.
+  std::unique_ptr<EnvGroup> training_group(Config config, int64_t steps, ThreadPool& pool) const;
 };
 
 /// Gives the environments for a run's settings.
@@ -34,8 +38,9 @@ using EnvProvider = std::function<EnvSource(const Config&)>;
 /// `custom`, or if that is empty, the native environment that `config` names.
 EnvSource env_source(const Config& config, const EnvFactory& custom = {});
 
-/// Native environments, and those of `others`, if it is not empty, for any other name.
-EnvProvider native_or(const EnvProvider& others);
+/// Native environments, and those of `others`, if it is not empty, for any other name. `named` is
+/// the environment that the user asks for in place of the one in the settings.
+EnvProvider native_or(const EnvProvider& others, const std::string& named = "");
 
 /// Throws UsageError for a spec outside the limits of docs/files.md.
 void validate(const EnvSpec& spec);

@@ -98,6 +98,10 @@ int Policy::act(std::span<const uint8_t> observation, std::span<const uint8_t> a
   return parts_->best_action(q_values(observation), allowed);
 }
 
+void Policy::save(const std::filesystem::path& file) const {
+  write_model_file(file, parts_->model);
+}
+
 void Policy::export_onnx(const std::filesystem::path& file) const {
   if (file.extension() == ".safetensors" || file.extension() == ".qrush") {
     throw UsageError(formatted(

@@ -23,6 +23,15 @@ void reading_checkpoint(const RunDirectory& directory, const Action& action) {
   }
 }
 
+// The checkpoint tells this only after the environments, whose seeds depend on it, have been made.
+int64_t saved_steps(const RunDirectory& directory) {
+  try {
+    return read_model_file(directory / kLastModelFile).steps;
+  } catch (const Error&) {
+    return 1;  // A resume does not need the model, and any count but zero gives new episodes.
+  }
+}
+
 // config.toml is rewritten as a resume begins, so it may have newer limits than the checkpoint.
 Config resumed_config(const RunDirectory& directory,
                       const std::optional<OpenCheckpoint>& checkpoint,
@@ -70,7 +79,7 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
                                path.string(), kCheckpointFile));
   }
   const Config config = resumed_config(directory, checkpoint, options.overrides);
-  Training training(config, envs(config));
+  Training training(config, envs(config), checkpoint ? saved_steps(directory) : 0);
   if (checkpoint)
     reading_checkpoint(directory, [&](const auto&) { training.restore(*checkpoint); });
   checkpoint.reset();

@@ -36,13 +36,12 @@ OpenCheckpoint::OpenCheckpoint(const std::filesystem::path& path) : reader(path)
   config = parse_stored_settings(settings);
 }
 
-Training::Training(Config settings, EnvSource source)
+Training::Training(Config settings, EnvSource source, int64_t resumed_steps)
     : config(std::move(settings)), source_(std::move(source)), pool_(thread_count(config.threads)) {
   if (config.eval_every > 0 && config.eval_every <= config.steps && !source_.single) {
     throw UsageError("eval_every needs environments of its own, so give a factory, not instances");
   }
-  envs_ = source_.group ? source_.group(config)
-                        : make_env_group(source_.single, config.num_envs, config.seed, pool_);
+  envs_ = source_.training_group(config, resumed_steps, pool_);
   config.num_envs = envs_->size();
   validate(envs_->spec());
   agent_ = make_agent(config, *envs_, pool_);

@@ -23,7 +23,8 @@ struct OpenCheckpoint {
 /// Everything about a run that is in memory, and so in its checkpoint.
 class Training {
  public:
-  Training(Config settings, EnvSource source);
+  /// `resumed_steps` is how far the run has come, if it is about to be restored.
+  Training(Config settings, EnvSource source, int64_t resumed_steps = 0);
 
   void save(const std::filesystem::path& checkpoint);
   void restore(OpenCheckpoint& checkpoint);

@@ -1,8 +1,11 @@
 """Training, stopping, resuming and scoring from Python."""
 
+import copy
 import io
 import json
 import os
+import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -205,6 +208,17 @@ def test_threads_may_share_a_policy():
     with ThreadPoolExecutor(4) as pool:
         shared = list(pool.map(policy.q_values, batches))
     np.testing.assert_array_equal(shared, [policy.q_values(batch) for batch in batches])
+
+
+@pytest.mark.parametrize("env", ["rover", Sampler(action_space=gym.spaces.MultiBinary(2))])
+def test_a_policy_pickles_and_copies_without_its_file(env):
+    run = train(env)
+    shutil.rmtree(run.directory)
+    observation = np.eye(6)[2] if env == "rover" else 2
+    for twin in (pickle.loads(pickle.dumps(run)).policy, copy.deepcopy(run.policy)):
+        assert twin.settings == run.policy.settings
+        np.testing.assert_array_equal(twin.q_values(observation), run.policy.q_values(observation))
+        np.testing.assert_array_equal(twin.act(observation), run.policy.act(observation))
 
 
 @pytest.mark.parametrize(
