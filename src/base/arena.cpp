@@ -5,12 +5,11 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 #include "qrush/error.h"
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
-
-#include "base/text.h"
 #else
 #define ASAN_POISON_MEMORY_REGION(start, bytes)
 #define ASAN_UNPOISON_MEMORY_REGION(start, bytes)

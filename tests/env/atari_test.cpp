@@ -386,6 +386,7 @@ TEST(Breakout, SkipsFramesOnlyOnceUnderEveryId) {
 
   for (const GameId& id : ids_of("breakout")) {
     Config config = config_for(id.id);
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the count is checked.
     ASSERT_EQ(std::sscanf(id.settings_toml.c_str(), "frame_skip = %d frame_skip_max = %d",
                           &config.frame_skip, &config.frame_skip_max),
               2);
