@@ -222,9 +222,11 @@ def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
 
 
 def _read_run(status: Status) -> Run:
-    header, *rows = (status.directory / "episodes.csv").read_text("utf-8-sig").splitlines()
-    names = header.split(",")
-    table = np.loadtxt(rows, delimiter=",", ndmin=2) if rows else np.empty((0, len(names)))
+    history: dict[str, NDArray[Any]] = {}
+    for name, values in core.episode_columns(status.directory / "episodes.csv", status.episodes):
+        column = np.array(values)
+        counts = name in COUNT_COLUMNS and not np.isnan(column).any()
+        history[name] = column.astype(np.int64) if counts else column
     return Run(
         status.directory,
         status.outcome,
@@ -234,9 +236,6 @@ def _read_run(status: Status) -> Run:
         status.seconds,
         status.mean_score_100,
         policy=load(status.directory),
-        history={
-            name: column.astype(np.int64 if name in COUNT_COLUMNS else np.float64)
-            for name, column in zip(names, table.T, strict=True)
-        },
+        history=history,
         config=tomllib.loads((status.directory / "config.toml").read_text("utf-8-sig")),
     )

@@ -73,8 +73,10 @@ RunStatus train_with(nb::handle hooks, const SettingTexts& settings,
 }
 
 RunStatus resume_with(nb::handle hooks, const SettingTexts& settings, const Path& directory) {
+  const auto chooser = hooks.attr("envs").is_none() ? EnvChooser::kSettings : EnvChooser::kCaller;
   return with_hooks(hooks, [&](const Callbacks& callbacks, const EnvProvider& envs) {
-    return resume(directory, {.overrides = overrides_of(settings), .callbacks = callbacks}, envs);
+    return resume(directory, {.overrides = overrides_of(settings), .callbacks = callbacks}, envs,
+                  chooser);
   });
 }
 

@@ -55,8 +55,7 @@ class CheckpointWriter final : public Archive {
 
 }  // namespace
 
-void write_checkpoint(const std::filesystem::path& path,
-                      const std::function<void(Archive&)>& save) {
+void write_checkpoint(const FilePath& path, const std::function<void(Archive&)>& save) {
   replace_file(path, [&](File& file) {
     CheckpointWriter writer(file);
     save(writer);

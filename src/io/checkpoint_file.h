@@ -12,7 +12,7 @@ namespace qrush {
 inline constexpr uint64_t kCheckpointVersion = 1;
 
 /// Replaces `path` with a header and all that `save` gives the archive.
-void write_checkpoint(const std::filesystem::path& path, const std::function<void(Archive&)>& save);
+void write_checkpoint(const FilePath& path, const std::function<void(Archive&)>& save);
 
 /// Restores from a file that write_checkpoint made, without holding it in memory.
 class CheckpointReader final : public Archive {

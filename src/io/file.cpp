@@ -1,6 +1,5 @@
 #include "io/file.h"
 
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,10 +11,15 @@
 
 namespace qrush {
 
-File::File(std::filesystem::path path, Mode mode) : path_(std::move(path)), mode_(mode) {
-  // "e" keeps the file, and with it a lock, from programs that an environment starts.
-  constexpr std::array kFlags{"rbe", "wbe", "abe"};
-  stream_.reset(std::fopen(path_.c_str(), kFlags[static_cast<int>(mode)]));
+File::File(const FilePath& path, Mode mode) : path_(path.shown), mode_(mode) {
+  constexpr std::array kFlags{O_RDONLY, O_WRONLY | O_CREAT | O_TRUNC,
+                              O_WRONLY | O_CREAT | O_APPEND};
+  constexpr std::array kStreamModes{"rb", "wb", "ab"};
+  const int descriptor =
+      openat(path.directory, path.name.c_str(), kFlags[std::to_underlying(mode)] | O_CLOEXEC, 0666);
+  check(descriptor >= 0);
+  stream_.reset(fdopen(descriptor, kStreamModes[std::to_underlying(mode)]));
+  if (!stream_) ::close(descriptor);
   check(stream_ != nullptr);
 }
 
@@ -54,48 +58,45 @@ void File::sync() {
 
 void File::close() { check(std::fclose(stream_.release()) == 0); }
 
-bool File::try_lock() {
-  // A file system without locks must not keep a run from starting.
-  return flock(fileno(stream_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-}
-
 void File::check(bool succeeded) const {
-  if (succeeded) return;
-  const std::string reason = std::generic_category().message(errno);
-  throw Error(formatted("cannot {} {}: {}", mode_ == Mode::kRead ? "read" : "write", path_.string(),
-                        reason));
+  if (!succeeded) throw_system_error(mode_ == Mode::kRead ? "read" : "write", path_);
 }
 
-std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
+std::string read_file(const FilePath& path, size_t limit_bytes) {
   File file(path, File::Mode::kRead);
   std::string contents;
   std::array<char, 4096> block{};
   while (const size_t count = file.read(std::as_writable_bytes(std::span(block)))) {
     contents.append(block.data(), count);
     if (contents.size() > limit_bytes) {
-      throw Error(formatted("{} is longer than {} bytes", path.string(), limit_bytes));
+      throw Error(formatted("{} is longer than {} bytes", path.shown.string(), limit_bytes));
     }
   }
   return contents;
 }
 
-void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& write) {
-  const std::filesystem::path partial = path.string() + ".partial";
-  std::error_code error;
+void replace_file(const FilePath& path, const std::function<void(File&)>& write) {
+  const FilePath partial(path.directory, path.name.string() + ".partial", path.shown);
   try {
     File file(partial, File::Mode::kCreate);
     write(file);
     file.close();
-    std::filesystem::rename(partial, path, error);
-    if (error) throw Error(formatted("cannot write {}: {}", path.string(), error.message()));
+    if (renameat(path.directory, partial.name.c_str(), path.directory, path.name.c_str()) != 0) {
+      throw_system_error("write", path.shown);
+    }
   } catch (...) {
-    std::filesystem::remove(partial, error);
+    unlinkat(path.directory, partial.name.c_str(), 0);
     throw;
   }
 }
 
-void replace_file(const std::filesystem::path& path, std::string_view contents) {
+void replace_file(const FilePath& path, std::string_view contents) {
   replace_file(path, [&](File& file) { file.write(contents); });
+}
+
+void throw_system_error(std::string_view action, const std::filesystem::path& path) {
+  const std::string reason = std::generic_category().message(errno);
+  throw Error(formatted("cannot {} {}: {}", action, path.string(), reason));
 }
 
 }  // namespace qrush

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
+
+#include <concepts>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -11,12 +14,24 @@
 
 namespace qrush {
 
+/// Where a file is: at any path, or under a name in an open Directory.
+struct FilePath {
+  template <std::convertible_to<std::filesystem::path> Path>
+  FilePath(const Path& path) : name(path), shown(name) {}  // NOLINT(*-explicit-*)
+  FilePath(int descriptor, std::filesystem::path within, std::filesystem::path in_messages)
+      : directory(descriptor), name(std::move(within)), shown(std::move(in_messages)) {}
+
+  int directory = AT_FDCWD;
+  std::filesystem::path name;
+  std::filesystem::path shown;
+};
+
 /// A buffered file. Every failure throws Error with the path and the system's reason.
 class File {
  public:
   enum class Mode { kRead, kCreate, kAppend };
 
-  File(std::filesystem::path path, Mode mode);
+  File(const FilePath& path, Mode mode);
 
   uint64_t size_bytes();
   void seek(uint64_t offset);
@@ -35,9 +50,6 @@ class File {
   /// Unlike the destructor, reports a write that fails only now. Nothing may follow it.
   void close();
 
-  /// False if another open File holds the lock. It ends with this object or with the process.
-  bool try_lock();
-
  private:
   struct Close {
     void operator()(std::FILE* stream) const { std::fclose(stream); }
@@ -51,11 +63,14 @@ class File {
 };
 
 /// The whole of a file or pipe. Throws Error if it is longer than `limit_bytes`.
-std::string read_file(const std::filesystem::path& path, size_t limit_bytes);
+std::string read_file(const FilePath& path, size_t limit_bytes);
 
 /// Gives `path` all that `write` writes, or leaves it as it was, through errors and kills. For that
 /// to hold through a power cut too, `write` ends with File::sync.
-void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& write);
-void replace_file(const std::filesystem::path& path, std::string_view contents);
+void replace_file(const FilePath& path, const std::function<void(File&)>& write);
+void replace_file(const FilePath& path, std::string_view contents);
+
+/// Throws Error: "cannot `action` `path`", with the reason that errno holds.
+[[noreturn]] void throw_system_error(std::string_view action, const std::filesystem::path& path);
 
 }  // namespace qrush

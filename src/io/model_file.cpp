@@ -157,7 +157,7 @@ ObservationLayout observation_layout(const ModelFile& model) {
   }
 }
 
-void write_model_file(const std::filesystem::path& path, const ModelFile& model) {
+void write_model_file(const FilePath& path, const ModelFile& model) {
   json header;
   std::vector<std::string> names;
   uint64_t offset = 0;
@@ -190,7 +190,7 @@ void write_model_file(const std::filesystem::path& path, const ModelFile& model)
   });
 }
 
-ModelFile read_model_file(const std::filesystem::path& path) {
+ModelFile read_model_file(const FilePath& path) {
   File file(path, File::Mode::kRead);
   try {
     return parse_model_file(file);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/file.h"
 #include "nn/weights.h"
 #include "qrush/env.h"
 
@@ -36,9 +37,9 @@ struct ObservationLayout {
 /// Throws Error if the model's spaces do not agree with its spec.
 ObservationLayout observation_layout(const ModelFile& model);
 
-void write_model_file(const std::filesystem::path& path, const ModelFile& model);
+void write_model_file(const FilePath& path, const ModelFile& model);
 
 /// Throws Error unless the file is whole, qrush's own, and of a version that this build knows.
-ModelFile read_model_file(const std::filesystem::path& path);
+ModelFile read_model_file(const FilePath& path);
 
 }  // namespace qrush

@@ -13,5 +13,6 @@ inline constexpr std::string_view kSummaryFile = "summary.json";
 inline constexpr std::string_view kLastModelFile = "model.safetensors";
 inline constexpr std::string_view kBestModelFile = "best.safetensors";
 inline constexpr std::string_view kCheckpointFile = "checkpoint.qrush";
+inline constexpr std::string_view kLockFile = ".lock";
 
 }  // namespace qrush

@@ -27,7 +27,7 @@ void append_with_masked_crc(std::string& record, void* data, size_t size) {
 
 }  // namespace
 
-EventWriter::EventWriter(const std::filesystem::path& path) : file_(path, File::Mode::kAppend) {
+EventWriter::EventWriter(const FilePath& path) : file_(path, File::Mode::kAppend) {
   if (file_.size_bytes() > 0) return;
   protozero::pbf_writer event(event_);
   event.add_double(kEventWallTime, unix_seconds());

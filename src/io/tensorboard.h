@@ -17,7 +17,7 @@ class EventWriter {
     double value;
   };
 
-  explicit EventWriter(const std::filesystem::path& path);
+  explicit EventWriter(const FilePath& path);
 
   void add(int64_t step, std::initializer_list<Scalar> scalars);
 

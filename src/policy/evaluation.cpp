@@ -90,7 +90,7 @@ double Evaluation::standard_deviation() const {
 
 std::optional<Evaluation> play_games(QFunction& q_function, const EnvSpec& spec,
                                      const EvalOptions& options, ThreadPool& pool,
-                                     const std::atomic<bool>* interrupt) {
+                                     const std::function<bool()>& goes_on) {
   Evaluation evaluation{std::vector<double>(options.episodes),
                         std::vector<int64_t>(options.episodes)};
   std::vector<Player> players;
@@ -100,7 +100,7 @@ std::optional<Evaluation> play_games(QFunction& q_function, const EnvSpec& spec,
   const size_t actions = spec.action_count();
   std::vector<const uint8_t*> observations;
   while (!players.empty()) {
-    if (interrupt != nullptr && *interrupt) return std::nullopt;
+    if (goes_on && !goes_on()) return std::nullopt;
     if (options.poll) options.poll();
     observations.clear();
     for (Player& player : players) player.observe(observations);

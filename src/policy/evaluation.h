@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <functional>
 
 #include "agent/q_function.h"
 #include "qrush/policy.h"
@@ -8,9 +8,9 @@
 namespace qrush {
 
 /// Plays the games that `options` asks for, with its `env` and `epsilon` set. Gives nothing if
-/// `interrupt` became true first.
+/// `goes_on`, which is asked before each step, says no first.
 std::optional<Evaluation> play_games(QFunction& q_function, const EnvSpec& spec,
                                      const EvalOptions& options, ThreadPool& pool,
-                                     const std::atomic<bool>* interrupt = nullptr);
+                                     const std::function<bool()>& goes_on = {});
 
 }  // namespace qrush

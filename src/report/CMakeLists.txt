@@ -1,7 +1,7 @@
 qrush_layer(report
-  SOURCES curves.cpp episode_log.cpp logged_run.cpp report.cpp statistics.cpp
+  SOURCES curves.cpp logged_run.cpp report.cpp statistics.cpp
   USES policy
-  LINKS nlohmann_json::nlohmann_json ${LIBCSV_LIBRARY})
+  LINKS nlohmann_json::nlohmann_json)
 qrush_embed(qrush_report chart_library ${CHART_JS_FILE})
 qrush_embed(qrush_report page_markup ${CMAKE_CURRENT_SOURCE_DIR}/page.html)
 qrush_embed(qrush_report page_script ${CMAKE_CURRENT_SOURCE_DIR}/page.js)

@@ -7,7 +7,7 @@ namespace qrush {
 
 LogRow mean_of(std::span<const LogRow> games) {
   LogRow mean = games.back();
-  for (int column = kAxisCount; column < kLogColumnCount; ++column) {
+  for (const LogColumn column : kMeasures) {
     double sum = 0;
     double count = 0;
     for (const LogRow& game : games) {

@@ -3,9 +3,13 @@
 #include <span>
 #include <vector>
 
-#include "report/episode_log.h"
+#include "io/episode_log.h"
 
 namespace qrush {
+
+/// What a report draws, and against what.
+inline constexpr std::array kMeasures{kScore, kLength, kMeanMaxQ, kMeanLoss};
+inline constexpr std::array kAxes{kStep, kSeconds};
 
 /// The mean of each measure over `games`, leaving out those that lack it. The axes are the last's.
 LogRow mean_of(std::span<const LogRow> games);

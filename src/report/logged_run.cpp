@@ -59,7 +59,12 @@ std::vector<LogRow> read_games(LoggedRun& run) {
       throw Error(formatted("{}: {}", file.string(), error.what()));
     }
   }
-  std::vector<LogRow> games = read_episode_log(run.directory / kEpisodesFile, saved_games);
+  std::vector<LogRow> games;
+  for (const auto& game : read_episode_log(run.directory / kEpisodesFile, saved_games).games) {
+    LogRow& row = games.emplace_back(game.row);
+    // The log has zero for a game during which nothing was learned.
+    if (row[kMeanLoss] == 0) row[kMeanLoss] = NAN;
+  }
   run.games = std::ssize(games);
   if (run.games > saved_games) run.outcome = "running";
   return games;
@@ -91,7 +96,7 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
     const std::vector<LogRow> games = read_games(run);
     if (games.empty()) return;
     run.latest = mean_of_latest(games);
-    for (const LogColumn axis : {kStep, kSeconds}) {
+    for (const LogColumn axis : kAxes) {
       run.curves[axis] = smoothed_curve(games, axis, window_games);
     }
   });

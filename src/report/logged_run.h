@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "report/episode_log.h"
+#include "report/curves.h"
 
 namespace qrush {
 
@@ -21,7 +20,8 @@ struct LoggedRun {
   int64_t games = 0;
   /// The mean of the last 100 games, if there are any.
   std::optional<LogRow> latest{};
-  std::array<std::vector<LogRow>, kAxisCount> curves{};
+  /// For each of kAxes.
+  std::map<LogColumn, std::vector<LogRow>> curves{{kStep, {}}, {kSeconds, {}}};
 };
 
 /// Reads the runs in and below `directories`, each once. Throws UsageError if one has none.

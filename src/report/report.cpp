@@ -73,17 +73,18 @@ Json run_json(const LoggedRun& run) {
                {"settings", run.settings},
                {"outcome", run.outcome},
                {"games", run.games}};
-  for (int column = 0; column < kLogColumnCount; ++column) {
-    const std::string name(kLogColumnNames[column]);
-    json["latest"][name] = run.latest ? (*run.latest)[column] : NAN;
-    for (int axis = 0; axis < kAxisCount; ++axis) {
-      if (column < kAxisCount && column != axis) continue;
-      Json& values = json["curves"][std::string(kLogColumnNames[axis])][name] = Json::array();
-      for (const LogRow& row : run.curves[axis]) {
+  const auto name = [](LogColumn column) { return std::string(kLogColumnNames[column]); };
+  const auto add = [&](LogColumn column, std::span<const LogColumn> axes) {
+    json["latest"][name(column)] = run.latest ? (*run.latest)[column] : NAN;
+    for (const LogColumn axis : axes) {
+      Json& values = json["curves"][name(axis)][name(column)] = Json::array();
+      for (const LogRow& row : run.curves.at(axis)) {
         values.push_back(column == kStep ? row[column] : brief(row[column]));
       }
     }
-  }
+  };
+  for (const LogColumn& axis : kAxes) add(axis, {&axis, 1});
+  for (const LogColumn measure : kMeasures) add(measure, kAxes);
   return json;
 }
 

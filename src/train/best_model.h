@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "nn/weights.h"
 #include "qrush/archive.h"
 
@@ -9,8 +11,11 @@ namespace qrush {
 struct BestModel {
   /// Empty until there is one.
   Weights weights;
+  /// NaN if it was earned in what may have been another environment.
   double score = 0;
   int64_t steps = 0;
+
+  bool needs_new_score() const { return !weights.empty() && std::isnan(score); }
 
   /// A tie goes to the later network, which has learned more.
   bool beaten_by(double other_score) const { return weights.empty() || other_score >= score; }

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <exception>
 
 #include "io/json_text.h"
-#include "train/run_log.h"
 
 namespace qrush {
 namespace {
@@ -14,19 +14,19 @@ constexpr double kProgressPeriodSeconds = 0.1;
 constexpr double kShortestCheckpointPeriodSeconds = 60;
 constexpr double kCheckpointShareOfTime = 0.01;
 
-// Reading the clock would be a noticeable part of a quick round, so those go in groups.
-constexpr double kQuickRoundsSeconds = 0.002;
-constexpr int kQuickRoundsPerClockCheck = 32;
+// A round of a slow environment is played in parts of about this length, so that a stop is prompt.
+constexpr double kLongestPlaySeconds = 0.25;
+constexpr int64_t kMostStepsAtOnce = 1 << 20;
 
 class Driver {
  public:
-  Driver(Training& training, const RunDirectory& directory, const Callbacks& callbacks)
+  Driver(Training& training, const RunDirectory& directory, RunLog& log, const Callbacks& callbacks)
       : training_(training),
         config_(training.config),
         agent_(training.agent()),
         directory_(directory),
         callbacks_(callbacks),
-        log_(directory, training.scores.games(), training.event_bytes),
+        log_(log),
         seconds_at_start_(training.seconds) {
     schedule_checkpoint(0);
   }
@@ -38,7 +38,6 @@ class Driver {
       if (outcome() != Outcome::kRunning) break;
       if (checkpoint_due_ || agent_.steps() >= next_checkpoint_step_) save(Outcome::kRunning);
       advance();
-      if (--rounds_to_clock_check_ == 0) check_clock();
     }
     RunStatus result = save(outcome());
     if (deferred_error_) std::rethrow_exception(deferred_error_);
@@ -46,26 +45,43 @@ class Driver {
   }
 
  private:
+  bool interrupted() const { return callbacks_.interrupt != nullptr && *callbacks_.interrupt; }
+
   Outcome outcome() const {
-    if (callbacks_.interrupt != nullptr && *callbacks_.interrupt) return Outcome::kInterrupted;
+    if (interrupted()) return Outcome::kInterrupted;
     if (training_.reached_stop_score()) return Outcome::kReachedScore;
     if (stop_request_) return *stop_request_;
     return agent_.steps() >= config_.steps ? Outcome::kFinished : Outcome::kRunning;
   }
 
   void advance() {
+    const int64_t first_step = agent_.steps();
+    const double began = last_clock_check_;
     try {
-      record(agent_.advance(std::min(config_.steps, training_.next_judging_step())));
+      record(agent_.advance(
+          std::min({config_.steps, training_.next_judging_step(), first_step + steps_at_once_})));
     } catch (const EnvFailure& failure) {
       deferred_error_ = failure.cause;
       stop_request_ = Outcome::kStopped;
       record(failure.ended);
     }
+    check_clock();
+    pace(agent_.steps() - first_step, last_clock_check_ - began);
+  }
+
+  void pace(int64_t steps, double seconds) {
+    const double affordable = static_cast<double>(steps) * kLongestPlaySeconds / seconds;
+    steps_at_once_ = seconds > kLongestPlaySeconds ? std::max<int64_t>(std::llround(affordable), 1)
+                                                   : std::min(2 * steps_at_once_, kMostStepsAtOnce);
   }
 
   void judge() {
+    const auto goes_on = [&] {
+      check_clock();
+      return !stop_request_ && !interrupted();
+    };
     call_user_code([&] {
-      if (const auto score = training_.judge(callbacks_.interrupt)) {
+      if (const auto score = training_.judge(goes_on)) {
         log_.add_evaluation(agent_.steps(), *score);
       }
       return true;
@@ -86,16 +102,14 @@ class Driver {
 
   void check_clock() {
     const double now = elapsed_seconds();
-    const bool quick = now - last_clock_check_ < kQuickRoundsSeconds;
-    rounds_to_clock_check_ = quick ? kQuickRoundsPerClockCheck : 1;
     last_clock_check_ = now;
-
     if (config_.time_limit_seconds && now >= *config_.time_limit_seconds) {
       stop_request_ = Outcome::kTimeLimit;
     }
     checkpoint_due_ = config_.checkpoint_every == 0 && now >= next_checkpoint_time_;
     if (now < next_progress_time_) return;
     next_progress_time_ = now + kProgressPeriodSeconds;
+    directory_.lock().renew();
     log_.flush();
     if (!callbacks_.on_progress) return;
     call_user_code([&] { return callbacks_.on_progress(status(Outcome::kRunning)); });
@@ -118,6 +132,7 @@ class Driver {
   RunStatus save(Outcome outcome) {
     const double began = elapsed_seconds();
     RunStatus now = status(outcome);
+    directory_.lock().renew();
     training_.seconds = now.seconds;
     training_.event_bytes = log_.sync();
     training_.save(directory_ / kCheckpointFile);
@@ -133,7 +148,9 @@ class Driver {
                             {"epsilon", std::optional(now.epsilon)},
                             {"mean_score_100", now.mean_score_100},
                             {"best_model_steps", best.steps}}));
-    schedule_checkpoint(elapsed_seconds() - began);
+    last_clock_check_ = elapsed_seconds();
+    schedule_checkpoint(last_clock_check_ - began);
+    now.directory = directory_.path();
     return now;
   }
 
@@ -171,7 +188,7 @@ class Driver {
   Agent& agent_;
   const RunDirectory& directory_;
   const Callbacks& callbacks_;
-  RunLog log_;
+  RunLog& log_;
 
   std::optional<Outcome> stop_request_;
   std::exception_ptr deferred_error_;
@@ -179,10 +196,10 @@ class Driver {
   // Times are in seconds from `start_`.
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double seconds_at_start_;
-  double last_clock_check_ = -kQuickRoundsSeconds;
+  double last_clock_check_ = 0;
   double next_progress_time_ = 0;
   double next_checkpoint_time_ = 0;
-  int rounds_to_clock_check_ = 0;
+  int64_t steps_at_once_ = 1;
   int64_t next_checkpoint_step_ = 0;
   bool checkpoint_due_ = false;
 };
@@ -195,8 +212,9 @@ std::string_view outcome_name(Outcome outcome) {
   return kNames.at(static_cast<size_t>(outcome));
 }
 
-RunStatus drive(Training& training, const RunDirectory& directory, const Callbacks& callbacks) {
-  return Driver(training, directory, callbacks).run();
+RunStatus drive(Training& training, const RunDirectory& directory, RunLog& log,
+                const Callbacks& callbacks) {
+  return Driver(training, directory, log, callbacks).run();
 }
 
 }  // namespace qrush

@@ -12,20 +12,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLockFile = ".lock";
-
 bool is_present(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-void require_no_run(const fs::path& path) {
+void require_no_run(const Directory& directory) {
   for (const std::string_view name : {kConfigFile, kEpisodesFile, kEventsFile, kSummaryFile,
                                       kLastModelFile, kBestModelFile, kCheckpointFile}) {
-    if (!is_present(path / name)) continue;
+    if (!directory.has(name)) continue;
     throw UsageError(
         formatted("{} already holds a run's {}; choose another directory, or resume that run",
-                  path.string(), name));
+                  directory.path().string(), name));
   }
 }
 
@@ -49,42 +47,42 @@ void remove_in_reverse(std::vector<fs::path> paths) {
 }
 
 // Making a directory is atomic, so two runs that start together get different ones.
-fs::path make_numbered_directory(std::string label, std::vector<fs::path>& made) {
+fs::path make_numbered_directory(const fs::path& base, std::string label,
+                                 std::vector<fs::path>& made) {
   const auto unsafe = [](unsigned char c) { return c < 128 && std::isalnum(c) == 0 && c != '-'; };
   std::replace_if(label.begin(), label.end(), unsafe, '_');
   for (int number = 1;; ++number) {
     fs::path path = fs::path("runs") / formatted("{}-{}", label, number);
-    if (is_present(path)) continue;
-    make_directories(path, made);
-    if (!made.empty() && made.back() == path) return path;
+    if (is_present(base / path)) continue;
+    make_directories(base / path, made);
+    if (!made.empty() && made.back() == base / path) return path;
   }
 }
 
 }  // namespace
 
-RunDirectory::RunDirectory(const fs::path& path)
-    : path_(path), lock_(path / kLockFile, File::Mode::kAppend) {
-  if (lock_.try_lock()) return;
-  throw UsageError(formatted("{} is in use: another process is training it", path.string()));
-}
-
-RunDirectory RunDirectory::create(const fs::path& path, const Config& config) {
+std::unique_ptr<RunDirectory> RunDirectory::create(const fs::path& path, const fs::path& base,
+                                                   const Config& config) {
   std::vector<fs::path> made;
+  std::unique_ptr<RunDirectory> directory;
   try {
-    if (!path.empty()) require_no_run(path);
-    make_directories(path, made);
-    RunDirectory directory(path.empty() ? make_numbered_directory(config.env, made) : path);
-    require_no_run(directory.path());  // One may have come and gone before the lock was taken.
-    for (const std::string_view name : {kLockFile, kConfigFile, kEpisodesFile, kEventsFile}) {
-      made.push_back(directory / name);
-    }
-    directory.write_config(config);
-    directory.made_ = made;
-    return directory;
+    const fs::path chosen = path.empty() ? make_numbered_directory(base, config.env, made) : path;
+    make_directories(base / chosen, made);
+    require_no_run(Directory(chosen, base));
+    directory.reset(new RunDirectory(chosen, base));
+    require_no_run(*directory);  // One may have come and gone before the lock was taken.
   } catch (...) {
     remove_in_reverse(made);
     throw;
   }
+  directory->made_ = made;
+  try {
+    directory->write_config(config);
+  } catch (...) {
+    discard(std::move(directory));
+    throw;
+  }
+  return directory;
 }
 
 RunDirectory RunDirectory::open(const fs::path& path) {
@@ -93,15 +91,20 @@ RunDirectory RunDirectory::open(const fs::path& path) {
   if (!begun && !is_present(path / kCheckpointFile)) {
     throw UsageError(formatted("there is no run in {}", path.string()));
   }
-  return RunDirectory(path);
+  return {path, {}};
 }
 
-void RunDirectory::discard() const { remove_in_reverse(made_); }
-
-bool RunDirectory::has(std::string_view name) const { return is_present(path_ / name); }
+void RunDirectory::discard(std::unique_ptr<RunDirectory> directory) {
+  for (const std::string_view name : {kConfigFile, kEpisodesFile, kEventsFile, kLockFile}) {
+    directory->remove(name);
+  }
+  const std::vector<fs::path> made = directory->made_;
+  directory.reset();
+  remove_in_reverse(made);
+}
 
 void RunDirectory::write_config(const Config& config) const {
-  replace_file(path_ / kConfigFile, to_toml(config));
+  replace_file(*this / kConfigFile, to_toml(config));
 }
 
 }  // namespace qrush

@@ -1,40 +1,42 @@
 #pragma once
 
 #include <filesystem>
-#include <string_view>
+#include <memory>
 #include <vector>
 
-#include "io/file.h"
+#include "io/directory.h"
+#include "io/directory_lock.h"
 #include "io/run_files.h"
 #include "qrush/config.h"
 
 namespace qrush {
 
-/// The sole right to write one run's directory.
-class RunDirectory {
+/// One run's directory, and the sole right to write it.
+class RunDirectory : public Directory {
  public:
-  /// Begins a run with `config` in `path`, or in a new directory under runs/ if that is empty.
-  /// Throws UsageError if `path` holds a run. A failure leaves nothing behind.
-  static RunDirectory create(const std::filesystem::path& path, const Config& config);
+  /// Begins a run with `config` in `path`, or in a new directory under runs/ if that is empty. Both
+  /// are relative to `base`. Throws UsageError if `path` holds a run. A failure leaves nothing
+  /// behind.
+  static std::unique_ptr<RunDirectory> create(const std::filesystem::path& path,
+                                              const std::filesystem::path& base,
+                                              const Config& config);
 
-  /// Throws UsageError if `path` holds no run, or if another process is writing it.
+  /// Throws UsageError if `path` holds no run, or if it is being written.
   static RunDirectory open(const std::filesystem::path& path);
 
-  const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
-  bool has(std::string_view name) const;
+  const DirectoryLock& lock() const { return lock_; }
 
   void write_config(const Config& config) const;
 
   /// Undoes `create`, for a run that has nothing but its settings and logs.
-  void discard() const;
+  static void discard(std::unique_ptr<RunDirectory> directory);
 
  private:
-  explicit RunDirectory(const std::filesystem::path& path);
+  RunDirectory(const std::filesystem::path& path, const std::filesystem::path& base)
+      : Directory(path, base) {}
 
-  std::filesystem::path path_;
-  File lock_;
-  /// What `create` made, outermost first.
+  DirectoryLock lock_{*this};
+  /// The directories that `create` made, outermost first.
   std::vector<std::filesystem::path> made_;
 };
 

@@ -1,25 +1,56 @@
 #include "train/run_log.h"
 
-#include <fstream>
-
 #include "base/text.h"
+#include "io/run_files.h"
 
 namespace qrush {
 namespace {
 
-// Lines are counted rather than bytes, since a spreadsheet may have saved the file meanwhile.
-std::filesystem::path cut_to_lines(std::filesystem::path path, int64_t lines) {
-  std::ifstream in(path, std::ios::binary);
-  uint64_t bytes = 0;
-  for (std::string line; lines > 0 && std::getline(in, line) && !in.eof(); --lines) {
-    bytes += line.size() + 1;
+using namespace std::string_view_literals;
+
+void write_durably(const FilePath& path, std::string_view text) {
+  replace_file(path, [&](File& file) {
+    file.write(text);
+    file.sync();
+  });
+}
+
+void keep_copy(const Directory& directory, std::string_view log) {
+  std::string name;
+  for (int number = 1; name.empty() || directory.has(name); ++number) {
+    name = formatted("episodes-as-saved-{}.csv", number);
   }
-  if (in.is_open()) File(path, File::Mode::kAppend).cut(bytes);
-  return path;
+  write_durably(directory / name, log);
+}
+
+// Rows can be added only to a log in the run's own form. One that a spreadsheet has saved is put
+// back into it, and a copy keeps whatever that form has no place for.
+EpisodeLog restore_episodes(const Directory& directory, const Training& training) {
+  const FilePath path = directory / kEpisodesFile;
+  EpisodeLog log;
+  std::string found;
+  if (directory.has(kEpisodesFile)) {
+    log = read_episode_log_until(path, training.scores.games(), training.agent().steps());
+    found = read_file(path, SIZE_MAX);
+  }
+  std::string wanted = log.header_line();
+  for (const EpisodeLog::Game& game : std::exchange(log.games, {})) wanted += log.line(game);
+
+  constexpr std::string_view kLeftByAKill = "0123456789.,+-e\n\0"sv;
+  if (found.starts_with(wanted) &&
+      found.find_first_not_of(kLeftByAKill, wanted.size()) == std::string::npos) {
+    File(path, File::Mode::kAppend).cut(wanted.size());
+  } else if (found.empty()) {
+    replace_file(path, wanted);
+  } else {
+    if (!wanted.starts_with(found)) keep_copy(directory, found);
+    write_durably(path, wanted);
+  }
+  return log;
 }
 
 // A shorter file may end within a record, after which TensorBoard would read nothing more.
-std::filesystem::path cut_to_bytes(std::filesystem::path path, uint64_t bytes) {
+FilePath cut_to_bytes(FilePath path, uint64_t bytes) {
   File file(path, File::Mode::kAppend);
   file.cut(file.size_bytes() >= bytes ? bytes : 0);
   return path;
@@ -27,21 +58,16 @@ std::filesystem::path cut_to_bytes(std::filesystem::path path, uint64_t bytes) {
 
 }  // namespace
 
-RunLog::RunLog(const RunDirectory& directory, int64_t episodes, uint64_t event_bytes)
-    : episodes_(cut_to_lines(directory / kEpisodesFile, episodes + 1), File::Mode::kAppend),
-      events_(cut_to_bytes(directory / kEventsFile, event_bytes)) {
-  if (episodes_.size_bytes() == 0) {
-    episodes_.write("episode,step,seconds,score,length,epsilon,mean_max_q,mean_loss\n");
-  }
-}
+RunLog::RunLog(const Directory& directory, const Training& training)
+    : layout_(restore_episodes(directory, training)),
+      episodes_(directory / kEpisodesFile, File::Mode::kAppend),
+      events_(cut_to_bytes(directory / kEventsFile, training.event_bytes)) {}
 
 void RunLog::add(const Episode& episode, double mean_score_100) {
-  // The shortest text that gives a float back is also the quickest to produce.
-  const auto brief = [](double value) { return number_text(static_cast<float>(value)); };
-  episodes_.write(formatted("{},{},{},{},{},{},{},{}\n", episode.number, episode.step,
-                            brief(episode.seconds), number_text(episode.score), episode.length,
-                            brief(episode.epsilon), brief(episode.mean_max_q),
-                            brief(episode.mean_loss)));
+  episodes_.write(
+      layout_.line({{static_cast<double>(episode.number), static_cast<double>(episode.step),
+                     episode.seconds, episode.score, static_cast<double>(episode.length),
+                     episode.epsilon, episode.mean_max_q, episode.mean_loss}}));
   events_.add(episode.step, {{"episode/score", episode.score},
                              {"episode/mean_score_100", mean_score_100},
                              {"episode/length", static_cast<double>(episode.length)},

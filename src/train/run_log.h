@@ -1,17 +1,20 @@
 #pragma once
 
+#include "io/directory.h"
+#include "io/episode_log.h"
 #include "io/tensorboard.h"
 #include "qrush/train.h"
-#include "train/run_directory.h"
+#include "train/training.h"
 
 namespace qrush {
 
 /// A run's curves: episodes.csv, and the same for TensorBoard.
 class RunLog {
  public:
-  /// Keeps the first `episodes` rows and the first `event_bytes` of events, and drops what a run
-  /// that was killed wrote after its checkpoint. A log that has gone missing is begun again.
-  RunLog(const RunDirectory& directory, int64_t episodes, uint64_t event_bytes);
+  /// Keeps the logs as far as `training` has come, and drops what a run that was killed wrote after
+  /// its checkpoint. A log that has gone missing is begun again. Throws Error, with nothing
+  /// changed, if episodes.csv cannot be read.
+  RunLog(const Directory& directory, const Training& training);
 
   void add(const Episode& episode, double mean_score_100);
   void add_evaluation(int64_t step, double mean_score);
@@ -22,6 +25,8 @@ class RunLog {
   uint64_t sync();
 
  private:
+  /// Without its games.
+  EpisodeLog layout_;
   File episodes_;
   EventWriter events_;
 };

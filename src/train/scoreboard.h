@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <cmath>
 #include <optional>
+#include <span>
 
 #include "qrush/archive.h"
 
@@ -14,27 +15,46 @@ class Scoreboard {
  public:
   void add(double score) {
     recent_[games_++ % kWindow] = score;
-    sum_ = std::accumulate(recent_.begin(), recent_.end(), 0.0);
+    total();
+  }
+
+  /// The mean begins again, and the count goes on.
+  void forget_scores() {
+    recent_.fill(kForgotten);
+    total();
   }
 
   int64_t games() const { return games_; }
-  bool full() const { return games_ >= kWindow; }
+  bool full() const { return scores_ == kWindow; }
 
   std::optional<double> mean() const {
-    if (games_ == 0) return std::nullopt;
-    return sum_ / static_cast<double>(std::min(games_, kWindow));
+    if (scores_ == 0) return std::nullopt;
+    return sum_ / static_cast<double>(scores_);
   }
 
   void persist(Archive& archive) {
     archive(recent_, sum_, games_);
     Archive::require(games_ >= 0 && games_ < int64_t{1} << 62, "count of games");
+    total();
   }
 
  private:
   static constexpr int64_t kWindow = 100;
+  static constexpr double kForgotten = NAN;
+
+  void total() {
+    sum_ = 0;
+    scores_ = 0;
+    for (const double score : std::span(recent_).first(std::min(games_, kWindow))) {
+      if (std::isnan(score)) continue;
+      sum_ += score;
+      ++scores_;
+    }
+  }
 
   std::array<double, kWindow> recent_{};
   double sum_ = 0;
+  int64_t scores_ = 0;
   int64_t games_ = 0;
 };
 

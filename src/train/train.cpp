@@ -16,10 +16,10 @@ EnvProvider provider_of(const EnvFactory& custom) {
 template <class Action>
 void reading_checkpoint(const RunDirectory& directory, const Action& action) {
   try {
-    action(directory / kCheckpointFile);
+    action(directory.path() / kCheckpointFile);
   } catch (const Error& error) {
-    throw Error(formatted("cannot resume from {}: {}", (directory / kCheckpointFile).string(),
-                          error.what()));
+    throw Error(formatted("cannot resume from {}: {}",
+                          (directory.path() / kCheckpointFile).string(), error.what()));
   }
 }
 
@@ -37,7 +37,8 @@ Config resumed_config(const RunDirectory& directory,
                       const std::optional<OpenCheckpoint>& checkpoint,
                       const std::vector<Override>& overrides) {
   Config config = checkpoint ? checkpoint->config : Config{};
-  if (directory.has(kConfigFile)) assign(config, read_settings_file(directory / kConfigFile));
+  if (directory.has(kConfigFile))
+    assign(config, read_settings_file(directory.path() / kConfigFile));
   const Config before = checkpoint ? checkpoint->config : config;
   for (const auto& [key, value] : overrides) set(config, key, value);
   require_same_run(before, config);
@@ -45,30 +46,45 @@ Config resumed_config(const RunDirectory& directory,
   return config;
 }
 
-}  // namespace
-
-RunStatus train(const Config& config, const TrainOptions& options, const EnvProvider& envs) {
+// Making an environment may change the working directory, so `base` is the one from before.
+RunStatus train_from(const std::filesystem::path& base, const Config& config,
+                     const TrainOptions& options, const EnvProvider& envs) {
   validate(config);
   Training training(config, envs(config));
-  const auto directory = RunDirectory::create(options.directory, training.config);
+  auto directory = RunDirectory::create(options.directory, base, training.config);
   try {
-    return drive(training, directory, options.callbacks);
+    RunLog log(*directory, training);
+    return drive(training, *directory, log, options.callbacks);
   } catch (const UsageError&) {
     // What a compressed replay will need is known only after its first frames.
-    if (!directory.has(kCheckpointFile)) directory.discard();
+    if (!directory->has(kCheckpointFile)) RunDirectory::discard(std::move(directory));
     throw;
   }
 }
 
+// Empty if it has been deleted, which does not matter to an absolute path.
+std::filesystem::path working_directory() {
+  std::error_code ignored;
+  return std::filesystem::current_path(ignored);
+}
+
+}  // namespace
+
+RunStatus train(const Config& config, const TrainOptions& options, const EnvProvider& envs) {
+  return train_from(working_directory(), config, options, envs);
+}
+
 RunStatus train(ConfigSources sources, const TrainOptions& options, const EnvProvider& envs) {
+  const std::filesystem::path base = working_directory();
   const EnvSource source = envs(make_config(sources));
   sources.profile = source.profile;
+  if (!sources.file.empty()) sources.file = base / sources.file;
   const Config config = make_config(sources);
-  return train(config, options, [&](const Config&) { return EnvSource(source); });
+  return train_from(base, config, options, [&](const Config&) { return EnvSource(source); });
 }
 
 RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options,
-                 const EnvProvider& envs) {
+                 const EnvProvider& envs, EnvChooser chooser) {
   const auto directory = RunDirectory::open(path);
   // A run that was killed before its first checkpoint starts over, and takes the same steps.
   std::optional<OpenCheckpoint> checkpoint;
@@ -94,10 +110,16 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   if (training.reached_stop_score() && overridden("steps") && !overridden("stop_score")) {
     training.config.stop_score.reset();
   }
+  RunLog log(directory, training);
+  if (chooser == EnvChooser::kCaller && config.steps > training.agent().steps()) {
+    if (const std::optional<ModelFile> displaced = training.distrust_scores()) {
+      write_model_file(directory / formatted("best-{}.safetensors", displaced->steps), *displaced);
+    }
+  }
   if (!options.overrides.empty() || !directory.has(kConfigFile)) {
     directory.write_config(training.config);
   }
-  return drive(training, directory, options.callbacks);
+  return drive(training, directory, log, options.callbacks);
 }
 
 RunStatus train(const Config& config, const TrainOptions& options) {
@@ -107,7 +129,8 @@ RunStatus train(const Config& config, const TrainOptions& options) {
 }
 
 RunStatus resume(const std::filesystem::path& directory, const ResumeOptions& options) {
-  return resume(directory, options, provider_of(options.env));
+  return resume(directory, options, provider_of(options.env),
+                options.env ? EnvChooser::kCaller : EnvChooser::kSettings);
 }
 
 }  // namespace qrush

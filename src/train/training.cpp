@@ -50,7 +50,7 @@ Training::Training(Config settings, EnvSource source, int64_t resumed_steps)
   next_judging_step_ = judging_period_steps_;
 }
 
-void Training::save(const std::filesystem::path& checkpoint) {
+void Training::save(const FilePath& checkpoint) {
   require_finite(agent_->weights(), agent_->steps());
   write_checkpoint(checkpoint, [&](Archive& archive) {
     std::string settings = to_toml(config);
@@ -77,21 +77,31 @@ void Training::persist(Archive& archive) {
   best_.persist(archive, agent_->weights());
 }
 
-std::optional<double> Training::judge(const std::atomic<bool>* interrupt) {
+std::optional<double> Training::evaluate(const Weights& weights,
+                                         const std::function<bool()>& goes_on) {
+  QFunction q_function(config, envs_->spec(), weights, pool_);
+  // Every evaluation has the same seed, so that networks are compared on the same starts.
+  const EvalOptions options{.episodes = config.eval_episodes,
+                            .seed = Random(config.seed, Stream::kEvaluation).bits(),
+                            .epsilon = config.eval_epsilon,
+                            .env = source_.single,
+                            .concurrent_games = source_.concurrent_games};
+  return play_games(q_function, envs_->spec(), options, pool_, goes_on)
+      .transform(&Evaluation::mean);
+}
+
+std::optional<double> Training::judge(const std::function<bool()>& goes_on) {
   const int64_t steps = agent_->steps();
   std::optional<double> evaluated;
   if (config.eval_every > 0) {
+    if (best_.needs_new_score()) {
+      const std::optional<double> score = evaluate(best_.weights, goes_on);
+      if (!score) return std::nullopt;
+      best_.score = *score;
+    }
     Weights weights = agent_->weights();
-    QFunction q_function(config, envs_->spec(), weights, pool_);
-    // Every evaluation has the same seed, so that networks are compared on the same starts.
-    const EvalOptions options{.episodes = config.eval_episodes,
-                              .seed = Random(config.seed, Stream::kEvaluation).bits(),
-                              .epsilon = config.eval_epsilon,
-                              .env = source_.single,
-                              .concurrent_games = source_.concurrent_games};
-    const auto evaluation = play_games(q_function, envs_->spec(), options, pool_, interrupt);
-    if (!evaluation) return std::nullopt;
-    evaluated = evaluation->mean();
+    evaluated = evaluate(weights, goes_on);
+    if (!evaluated) return std::nullopt;
     if (is_best(*evaluated)) best_ = {std::move(weights), *evaluated, steps};
   } else if (scores.full() && scores.games() > games_when_judged_ && is_best(*scores.mean())) {
     best_ = {agent_->weights(), *scores.mean(), steps};
@@ -99,6 +109,19 @@ std::optional<double> Training::judge(const std::atomic<bool>* interrupt) {
   games_when_judged_ = scores.games();
   next_judging_step_ = steps + judging_period_steps_;
   return evaluated;
+}
+
+// An environment that takes up its saved state plays on as the same one, and its resume is exact.
+// A new evaluation does not disturb that, as it gives the old score unless something has changed.
+std::optional<ModelFile> Training::distrust_scores() {
+  if (config.eval_every > 0) best_.score = NAN;
+  if (envs_->persistent()) return std::nullopt;
+  std::optional<ModelFile> displaced;
+  if (!best_.weights.empty()) displaced = model(best_.steps, best_.weights);
+  if (config.eval_every == 0) best_ = {};
+  scores.forget_scores();
+  games_when_judged_ = scores.games();
+  return displaced;
 }
 
 bool Training::is_best(double score) const {
@@ -119,7 +142,9 @@ ModelFile Training::last_model() const { return model(agent_->steps(), agent_->w
 ModelFile Training::best_model() const {
   const bool improved =
       config.eval_every == 0 && scores.games() > games_when_judged_ && is_best(*scores.mean());
-  return best_.weights.empty() || improved ? last_model() : model(best_.steps, best_.weights);
+  const bool doubtful = best_.needs_new_score() && !envs_->persistent();
+  return best_.weights.empty() || improved || doubtful ? last_model()
+                                                       : model(best_.steps, best_.weights);
 }
 
 ModelFile Training::model(int64_t steps, Weights weights) const {

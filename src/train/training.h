@@ -1,7 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
+#include <functional>
 
 #include "agent/agent.h"
 #include "io/checkpoint_file.h"
@@ -26,15 +26,19 @@ class Training {
   /// `resumed_steps` is how far the run has come, if it is about to be restored.
   Training(Config settings, EnvSource source, int64_t resumed_steps = 0);
 
-  void save(const std::filesystem::path& checkpoint);
+  void save(const FilePath& checkpoint);
   void restore(OpenCheckpoint& checkpoint);
 
   /// The step at which the network is next considered for the best model.
   int64_t next_judging_step() const { return next_judging_step_; }
 
-  /// Considers it, and gives its mean score if that took an evaluation. If `interrupt` cuts the
-  /// evaluation short, the judging stays due.
-  std::optional<double> judge(const std::atomic<bool>* interrupt);
+  /// Considers it, and gives its mean score if that took an evaluation. That ends as soon as
+  /// `goes_on` is false, and the judging then stays due.
+  std::optional<double> judge(const std::function<bool()>& goes_on);
+
+  /// For a run that goes on in what may be another environment: no score from before counts. Gives
+  /// the best model so far, if it loses that place.
+  std::optional<ModelFile> distrust_scores();
 
   bool reached_stop_score() const;
 
@@ -51,6 +55,7 @@ class Training {
 
  private:
   void persist(Archive& archive);
+  std::optional<double> evaluate(const Weights& weights, const std::function<bool()>& goes_on);
   bool is_best(double score) const;
   ModelFile model(int64_t steps, Weights weights) const;
 

@@ -1,1 +1,1 @@
-qrush_test(io SOURCES io_test.cpp USES io)
+qrush_test(io SOURCES io_test.cpp directory_test.cpp USES io)

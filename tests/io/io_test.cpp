@@ -49,16 +49,6 @@ TEST(File, NamesThePathAndTheReason) {
               HasSubstr("longer than 9 bytes"));
 }
 
-TEST(File, HasOneLockHolderAtATime) {
-  const TempDir dir;
-  std::optional<File> first(std::in_place, dir.path() / "lock", File::Mode::kAppend);
-  File second(dir.path() / "lock", File::Mode::kAppend);
-  EXPECT_TRUE(first->try_lock());
-  EXPECT_FALSE(second.try_lock());
-  first.reset();
-  EXPECT_TRUE(second.try_lock());
-}
-
 TEST(CheckpointFile, RestoresSmallAndLargeMembers) {
   const TempDir dir;
   std::string text = "text";

@@ -1,4 +1,8 @@
+#include <ranges>
+
+#include "base/text.h"
 #include "env/registry.h"
+#include "io/episode_log.h"
 #include "io/model_file.h"
 #include "runs.h"
 #include "settings/presets.h"
@@ -137,6 +141,144 @@ TEST_F(KilledRun, HasOneWriterAtATime) {
                }}});
   EXPECT_THAT(refusal, HasSubstr("another process"));
   expect_same_run(whole, run);
+}
+
+using Table = std::vector<std::vector<std::string>>;
+
+Table table_of(const std::string& log) {
+  Table table;
+  for (const auto line : std::views::split(log, '\n')) {
+    table.push_back(std::views::split(line, ',') | std::ranges::to<std::vector<std::string>>());
+  }
+  table.pop_back();
+  return table;
+}
+
+std::string text_of(const Table& table, std::string_view separator, std::string_view line_end) {
+  const auto line = [&](const auto& row) { return join(row, separator); };
+  return join(std::views::transform(table, line), line_end);
+}
+
+TEST_F(KilledRun, GoesOnFromALogThatASpreadsheetSaved) {
+  const Table plain = table_of(contents(whole / kEpisodesFile));
+  Table quoted = plain;
+  for (auto& row : quoted) {
+    std::ranges::reverse(row);
+    for (std::string& cell : row) {
+      std::ranges::replace(cell, '.', ',');
+      cell = formatted("\"{}\"", cell);
+    }
+  }
+  Table newest_first = plain;
+  std::reverse(newest_first.begin() + 1, newest_first.end());
+  for (const std::string& saved :
+       {text_of(plain, ",", "\r"), "\xEF\xBB\xBF" + text_of(plain, ",", "\r\n"),
+        "My run\n\n" + text_of(plain, "\t", "\n\t\t\n") + "\nmean\t\t\t22\n",
+        text_of(quoted, ";", "\r\n"), text_of(newest_first, ",", "\n")}) {
+    SCOPED_TRACE(saved.substr(0, 100));
+    const TempDir copy;
+    fs::copy(run, copy.path());
+    copy.write("episodes.csv", saved);
+    resume(copy.path());
+    expect_same_run(whole, copy.path());
+    EXPECT_EQ(contents(copy.path() / "episodes-as-saved-1.csv"), saved);
+  }
+}
+
+TEST_F(KilledRun, KeepsTheUsersOwnColumns) {
+  Table table = table_of(contents(whole / kEpisodesFile));
+  for (auto& row : table) row.insert(row.begin(), "");
+  table[0][0] = "note";
+  table[2][0] = "\"a \"\"good\"\", long\ngame\"";
+  replace_file(run / kEpisodesFile, text_of(table, ",", "\r\n"));
+  resume(run, {total_steps(600)});
+  resume(run, {total_steps(900)});
+  const EpisodeLog log = read_episode_log(run / kEpisodesFile, 0);
+  EXPECT_THAT(log.added_columns, ElementsAre("note"));
+  ASSERT_EQ(log.games.size(), table.size() - 1);
+  EXPECT_THAT(log.games[1].added_cells, ElementsAre("a \"good\", long\ngame"));
+  EXPECT_FALSE(exists(run / "episodes-as-saved-2.csv"));
+}
+
+TEST_F(KilledRun, RefusesALogThatItCannotReadAndLeavesIt) {
+  Table table = table_of(contents(whole / kEpisodesFile));
+  table[2][kScore] = "50%";
+  const std::string saved = text_of(table, ",", "\n");
+  const std::string config = contents(run / kConfigFile);
+  replace_file(run / kEpisodesFile, saved);
+  EXPECT_THAT(failure_of([&] { resume(run, {total_steps(950)}); }),
+              HasSubstr("episodes.csv: row 2 below the header: score is '50%'"));
+  EXPECT_EQ(contents(run / kEpisodesFile), saved);
+  EXPECT_EQ(contents(run / kConfigFile), config);
+}
+
+TEST_F(KilledRun, DropsWhatAPowerCutLeftAfterTheCheckpoint) {
+  replace_file(run / kEpisodesFile,
+               contents(whole / kEpisodesFile) + std::string(9, '\0') + "5,1\n7");
+  resume(run);
+  expect_same_run(whole, run);
+  EXPECT_FALSE(exists(run / "episodes-as-saved-1.csv"));
+}
+
+/// Games of two steps that all pay `score`, in an environment that cannot save its state.
+EnvFactory forgetful(double score) {
+  class Forgetful final : public Env {
+   public:
+    explicit Forgetful(double pay) : inner_(games_scoring(2, [=](int64_t) { return pay; })(0)) {}
+    EnvSpec spec() const override { return inner_->spec(); }
+    void reset(Frame frame) override { inner_->reset(frame); }
+    StepResult step(int action, Frame frame) override { return inner_->step(action, frame); }
+
+   private:
+    std::unique_ptr<Env> inner_;
+  };
+  return [=](uint64_t) { return std::make_unique<Forgetful>(score); };
+}
+
+TEST(ResumeElsewhere, OldScoresChooseNeitherTheBestModelNorTheEnd) {
+  const TempDir dir;
+  train(tiny_config("", 512), {dir.path(), forgetful(9)});
+  const std::string old_best = contents(dir.path() / kBestModelFile);
+  EXPECT_EQ(resume(dir.path(), {.env = forgetful(1)}).mean_score_100, 9);  // It takes no step.
+
+  const RunStatus status =
+      resume(dir.path(), {{{"steps", "532"}, {"stop_score", "5"}}, forgetful(1)});
+  EXPECT_EQ(status.outcome, Outcome::kFinished);
+  EXPECT_EQ(status.episodes, 266);
+  EXPECT_EQ(status.mean_score_100, 1);
+  EXPECT_EQ(Policy(dir.path()).trained_steps(), 532);
+  EXPECT_TRUE(contents(dir.path() / "best-512.safetensors") == old_best);
+
+  const RunStatus easy = resume(dir.path(), {total_steps(2000), forgetful(6)});
+  EXPECT_EQ(easy.outcome, Outcome::kReachedScore);
+  EXPECT_EQ(easy.episodes, 366);
+}
+
+TEST(ResumeElsewhere, EvaluatesTheOldBestModelAgain) {
+  const auto persistent = [](double pay) { return games_scoring(2, [=](int64_t) { return pay; }); };
+  for (const auto& paying : std::vector<std::function<EnvFactory(double)>>{forgetful, persistent}) {
+    // The first environment trains, and the next two evaluate the old network and the new.
+    for (const auto& [scores, best_steps] : {std::pair{std::array{0, 1, 2}, 20}, {{0, 2, 1}, 10}}) {
+      const TempDir dir;
+      Config config = tiny_config("", 10);
+      config.eval_every = 10;
+      config.eval_episodes = 1;
+      train(config, {dir.path(), paying(9)});
+      size_t made = 0;
+      resume(dir.path(),
+             {total_steps(20), [&](uint64_t seed) { return paying(scores.at(made++))(seed); }});
+      EXPECT_EQ(Policy(dir.path()).trained_steps(), best_steps);
+    }
+  }
+}
+
+TEST(ResumeElsewhere, IsExactForACallersEnvironmentThatSavesItsState) {
+  const auto env = games_scoring(2, [](int64_t game) { return game < 200 ? 1 : 0; });
+  const TempDir dir;
+  train(tiny_config("", 1000), {dir.path() / "whole", env});
+  train(tiny_config("", 601), {dir.path() / "parts", env});
+  resume(dir.path() / "parts", {total_steps(1000), env});
+  expect_same_run(dir.path() / "whole", dir.path() / "parts");
 }
 
 // The files in tests/fixtures/vN were written by the release that introduced version N.

@@ -1,5 +1,7 @@
 #include "qrush/train.h"
 
+#include <thread>
+
 #include "runs.h"
 
 namespace qrush::testing {
@@ -124,6 +126,82 @@ TEST(Train, StopsAtItsTimeLimit) {
   EXPECT_GE(status.seconds, 0.01);
 }
 
+/// Games without an end, whose every step takes `pause`.
+EnvFactory endless(std::chrono::milliseconds pause) {
+  return ScriptedEnv::factory([=](const ScriptedEnv::Position&, int, Frame) {
+    std::this_thread::sleep_for(pause);
+    return StepResult{};
+  });
+}
+
+TEST(Train, StopsWithinAnEvaluationAndMakesItUpLater) {
+  const TempDir dir;
+  Config config = tiny_config("", 30);
+  config.eval_every = 10;
+  const auto short_games = games_scoring(2, [](int64_t) { return 1; });
+  train(config, {dir.path() / "whole", short_games});
+
+  // The first environment trains; an evaluation on the others would take a quarter of an hour.
+  int made = 0;
+  const auto stalling = [&](uint64_t seed) {
+    return (made++ == 0 ? short_games : endless(std::chrono::milliseconds(1)))(seed);
+  };
+  const fs::path run = dir.path() / "parts";
+  const Callbacks stop{.on_progress = [&](const RunStatus&) { return made == 1; }};
+  const RunStatus stopped = train(config, {run, stalling, stop});
+  EXPECT_EQ(stopped.outcome, Outcome::kStopped);
+  made = 0;
+  const RunStatus late = resume(run, {{{"time_limit_seconds", "0.05"}}, stalling});
+  EXPECT_EQ(late.outcome, Outcome::kTimeLimit);
+  EXPECT_EQ(late.steps, 10);
+  resume(run, {{{"time_limit_seconds", "none"}}, short_games});
+  expect_same_run(dir.path() / "whole", run);
+}
+
+TEST(Train, StopsWithinARoundOfASlowEnvironment) {
+  const TempDir dir;
+  Config config = tiny_config("", 1000);
+  config.train_every = 64;
+  config.time_limit_seconds = 0.2;
+  EXPECT_LT(train(config, {dir.path(), endless(std::chrono::milliseconds(50))}).steps, 10);
+}
+
+TEST(Train, FollowsItsDirectoryThroughARename) {
+  const TempDir dir;
+  const fs::path name = dir.path() / "run";
+  const Config config = tiny_config("cartpole", 600);
+  train(config, {dir.path() / "calm"});
+  const Callbacks displace{.on_episode = [&](const Episode& episode) {
+    if (episode.number != 2) return true;
+    rename(name, dir.path() / "moved");
+    return train(tiny_config("rover", 50), {name}).steps == 50;
+  }};
+  const RunStatus status = train(config, {.directory = name, .callbacks = displace});
+  EXPECT_TRUE(equivalent(status.directory, dir.path() / "moved"));
+  expect_same_run(dir.path() / "calm", status.directory);
+  EXPECT_EQ(Policy(name).config().env, "rover");
+}
+
+TEST(Train, APathMeansWhatItDidBeforeTheEnvironmentChangedDirectory) {
+  const TempDir dir;
+  const TempDir elsewhere;
+  const fs::path home = fs::current_path();
+  const auto wandering = [&](uint64_t seed) {
+    fs::current_path(elsewhere.path());
+    return games_scoring(2, [](int64_t) { return 1; })(seed);
+  };
+  for (const auto& [asked, made] : {std::pair{"out", "out"}, {"", "runs/custom-1"}}) {
+    fs::current_path(dir.path());
+    const RunStatus status = train(tiny_config("", 50), {asked, wandering});
+    EXPECT_TRUE(equivalent(status.directory, dir.path() / made));
+    fs::current_path(dir.path());
+    resume(made, {{{"steps", "60"}}, wandering});
+    EXPECT_EQ(Policy(dir.path() / made).trained_steps(), 60);
+  }
+  fs::current_path(home);
+  EXPECT_TRUE(fs::is_empty(elsewhere.path()));
+}
+
 TEST(Train, ANumberThatIsNotFiniteStopsTheRunAndKeepsTheCheckpoint) {
   // A reward of 1e30 is finite, but its squared error is not.
   const std::vector<std::pair<double, float>> rewards_and_observations{
@@ -139,9 +217,7 @@ TEST(Train, ANumberThatIsNotFiniteStopsTheRunAndKeepsTheCheckpoint) {
       if (now) frame.values[0] = poison.second;
       return StepResult{.reward = now ? poison.first : 1, .truncated = at.step == 9};
     });
-    EXPECT_THAT(failure_of([&] {
-                  train(config, {dir.path() / "run", env});
-                }),
+    EXPECT_THAT(failure_of([&] { train(config, {dir.path() / "run", env}); }),
                 ::testing::ContainsRegex("step 1[5-7][0-9][0-9]"));
     EXPECT_EQ(Policy(dir.path() / "run" / kLastModelFile).trained_steps(), 1000);
 
