@@ -13,10 +13,13 @@
 namespace qrush {
 namespace {
 
+// Asked at start-up, before a test can have told Highway to pretend otherwise.
+const int64_t kProcessorTargets = []() noexcept { return hwy::SupportedTargets(); }();
+
 // A target is one bit, and a better one is a lower bit.
 void disable_targets_above(const char* wanted, int64_t compiled) {
   std::vector<std::string_view> names;
-  for (int64_t left = hwy::SupportedTargets() & compiled; left != 0; left &= left - 1) {
+  for (int64_t left = kProcessorTargets & compiled; left != 0; left &= left - 1) {
     const int64_t target = left & -left;
     if (strcasecmp(wanted, hwy::TargetName(target)) == 0) return hwy::DisableTargets(target - 1);
     names.emplace_back(hwy::TargetName(target));
