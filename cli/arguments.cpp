@@ -105,7 +105,7 @@ class Parser {
     add_count(play, "--from-step", options.from_step, "Show each game from this step on (0)");
     add_count(play, "--to-step", options.to_step, "Cut each game off at this step (30k)");
     add_count(play, "--patience", options.patience_steps,
-              "Cut a game off after this many steps with nothing new; 0 is never (300)");
+              "Cut a game off after this many steps with nothing new; 0 is never");
   }
 
   void add_report() {
@@ -127,8 +127,9 @@ class Parser {
     add_count(sweep, "--jobs", arguments_.jobs, "Runs at once (enough to fill the cores)");
   }
 
-  template <class Integer>
-  static void add_count(CLI::App& verb, const char* flag, Integer& value, const char* help) {
+  template <class Count>
+  static void add_count(CLI::App& verb, const char* flag, Count& value, const char* help) {
+    using Integer = decltype(std::optional(value))::value_type;
     const auto keep = [flag, &value](const std::string& text) {
       const std::optional<int64_t> count = as_count({text});
       if (!count || *count < 0 || !std::in_range<Integer>(*count)) {

@@ -21,6 +21,9 @@ class Drawable {
   /// Drawing must not change the steps that follow.
   virtual Picture draw() = 0;
 
+  /// The same as `action` is about to be taken, for a scene that shows it, as a flame does.
+  virtual Picture draw_taking(int /*action*/) { return draw(); }
+
   /// The pace at which the environment looks natural.
   virtual double steps_per_second() const { return 30; }
 };

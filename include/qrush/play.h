@@ -36,7 +36,8 @@ struct PlayOptions {
   /// Each game is cut off at this step.
   int64_t to_step = 30'000;
   /// A game is cut off after this many steps with no gain and no new frame. Zero means never.
-  int64_t patience_steps = 300;
+  /// If unset it is 300, but the game first plays on unseen, in case a random action frees it.
+  std::optional<int64_t> patience_steps{};
 
   /// Called often on the caller's thread. It may throw, to abandon the games and the video.
   std::function<void()> poll{};

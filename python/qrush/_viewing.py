@@ -48,7 +48,7 @@ def play(
     epsilon: float | None = None,
     from_step: int = 0,
     to_step: int = 30_000,
-    patience: int = 300,
+    patience: int | None = None,
 ) -> Playback:
     """Shows games, with the score and each action's Q. It needs the program FFmpeg.
 
@@ -60,6 +60,7 @@ def play(
         speed: Multiplies the environment's natural pace.
         from_step, to_step: Each game is shown from the first of these, and cut off at the second.
         patience: A game is cut off after this many steps with nothing new; 0 means never.
+            By default such steps are skipped, for as long as a random action may end them.
     """
     if not isinstance(policy, Policy):
         policy = load(policy)

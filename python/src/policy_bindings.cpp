@@ -116,7 +116,7 @@ class SharedPolicy {
   std::vector<std::tuple<double, int64_t, std::string_view>> show(
       nb::handle source, const std::optional<std::filesystem::path>& video, int episodes,
       int64_t seed, std::optional<double> epsilon, bool show_input, double speed, int64_t from_step,
-      int64_t to_step, int64_t patience_steps) {
+      int64_t to_step, std::optional<int64_t> patience_steps) {
     const PlayOptions options{
         .video = video.value_or(""),
         .episodes = episodes,
@@ -182,7 +182,7 @@ void bind_policy(nb::module_& module) {
       .def("q_values", &SharedPolicy::q_values)
       .def("act", &SharedPolicy::act, nb::arg(), nb::arg().none(), nb::arg().none())
       .def("show", &SharedPolicy::show, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
-           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("score", &SharedPolicy::score, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg())
       .def(

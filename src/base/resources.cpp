@@ -8,8 +8,11 @@
 #include <cmath>
 #include <fstream>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <vector>
+
+#include "base/text.h"
 
 namespace qrush {
 namespace {
@@ -33,13 +36,52 @@ std::optional<double> number_after(const fs::path& file, const std::string& labe
   return std::nullopt;
 }
 
-// The process's control group and its ancestors, any of which may set a limit.
-std::vector<fs::path> control_groups(const fs::path& root) {
-  std::vector<fs::path> groups{root / "sys/fs/cgroup"};
-  std::ifstream in(root / "proc/self/cgroup");
+bool lists(const std::string& items, std::string_view item) {
+  return ("," + items + ",").contains(formatted(",{},", item));
+}
+
+/// Where a tree of control groups is mounted, and which of its groups is at the top there.
+struct Mount {
+  fs::path place;
+  fs::path top = "/";
+};
+
+// Version 1 has a tree for each controller. Version 2 has one for all, and names none.
+Mount mount_of(const fs::path& root, std::string_view controller) {
+  Mount mount{fs::path("/sys/fs/cgroup") / controller};
+  std::ifstream in(root / "proc/self/mountinfo");
   for (std::string line; std::getline(in, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (const fs::path& part : fs::path(line.substr(4))) groups.push_back(groups.back() / part);
+    std::string ignored;
+    std::string top;
+    std::string place;
+    std::string type;
+    std::string options;
+    std::istringstream words(line);
+    words >> ignored >> ignored >> ignored >> top >> place;
+    while (words >> ignored && ignored != "-") continue;
+    words >> type >> ignored >> options;
+    if (controller.empty() ? type == "cgroup2" : type == "cgroup" && lists(options, controller)) {
+      mount = {place, top};
+    }
+  }
+  return mount;
+}
+
+// The process's control group in one tree, and its ancestors, any of which may set a limit.
+std::vector<fs::path> control_groups(const fs::path& root, std::string_view controller = "") {
+  const Mount mount = mount_of(root, controller);
+  std::vector<fs::path> groups{root / mount.place.relative_path()};
+  std::ifstream in(root / "proc/self/cgroup");
+  std::string number;
+  std::string controllers;
+  std::string group;
+  while (std::getline(in, number, ':') && std::getline(in, controllers, ':') &&
+         std::getline(in, group)) {
+    if (!lists(controllers, controller)) continue;
+    for (const fs::path& part : fs::path(group).lexically_relative(mount.top)) {
+      if (part == "..") break;
+      groups.push_back(groups.back() / part);
+    }
   }
   return groups;
 }
@@ -48,37 +90,49 @@ std::vector<fs::path> control_groups(const fs::path& root) {
 
 int available_cores(const fs::path& root) {
   cpu_set_t mask;
-  int cores = sched_getaffinity(0, sizeof(mask), &mask) == 0
-                  ? CPU_COUNT(&mask)
-                  : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  double cores = sched_getaffinity(0, sizeof(mask), &mask) == 0
+                     ? CPU_COUNT(&mask)
+                     : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   const auto cap = [&](std::optional<double> quota, std::optional<double> period) {
-    if (quota && period) cores = std::min(cores, static_cast<int>(std::ceil(*quota / *period)));
+    if (quota && period) cores = std::min(cores, std::ceil(*quota / *period));
   };
   for (const fs::path& group : control_groups(root)) {
     cap(number_at(group / "cpu.max"), number_at(group / "cpu.max", 1));
   }
-  const fs::path version1 = root / "sys/fs/cgroup/cpu";
-  cap(number_at(version1 / "cpu.cfs_quota_us"), number_at(version1 / "cpu.cfs_period_us"));
-  return std::max(cores, 1);
+  for (const fs::path& group : control_groups(root, "cpu")) {
+    cap(number_at(group / "cpu.cfs_quota_us"), number_at(group / "cpu.cfs_period_us"));
+  }
+  return std::max(static_cast<int>(cores), 1);
 }
 
 uint64_t available_memory_bytes(const fs::path& root) {
   const double physical_kib =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize()) / 1024;
   double bytes = 1024 * number_after(root / "proc/meminfo", "MemAvailable:").value_or(physical_kib);
-  // Only anonymous memory counts as taken: the page cache gives way.
-  const auto cap = [&](std::optional<double> limit, std::optional<double> taken) {
-    if (limit) bytes = std::min(bytes, std::max(*limit - taken.value_or(0), 0.0));
+  const auto cap = [&](std::optional<double> limit, double taken) {
+    if (limit) bytes = std::min(bytes, std::max(*limit - taken, 0.0));
+  };
+  // Only anonymous and shared memory count as taken: the page cache gives way.
+  const auto counted = [](const fs::path& group, const std::string& label) {
+    return number_after(group / "memory.stat", label).value_or(0);
   };
   for (const fs::path& group : control_groups(root)) {
-    cap(number_at(group / "memory.max"), number_after(group / "memory.stat", "anon"));
+    const double taken = counted(group, "anon") + counted(group, "shmem");
+    cap(number_at(group / "memory.max"), taken);
+    cap(number_at(group / "memory.high"), taken);
   }
-  const fs::path version1 = root / "sys/fs/cgroup/memory";
-  cap(number_at(version1 / "memory.limit_in_bytes"),
-      number_after(version1 / "memory.stat", "total_rss"));
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    cap(static_cast<double>(limit.rlim_cur),
-        1024 * number_after(root / "proc/self/status", "VmSize:").value_or(0));
+  for (const fs::path& group : control_groups(root, "memory")) {
+    const double taken = counted(group, "total_rss") + counted(group, "total_shmem");
+    cap(number_at(group / "memory.limit_in_bytes"), taken);
+    // This one also tells of the ancestors that a container cannot see.
+    cap(number_after(group / "memory.stat", "hierarchical_memory_limit"), taken);
+  }
+  for (const auto& [resource, label] :
+       {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+      cap(static_cast<double>(limit.rlim_cur),
+          1024 * number_after(root / "proc/self/status", label).value_or(0));
+    }
   }
   return static_cast<uint64_t>(bytes);
 }

@@ -59,10 +59,11 @@ class LunarLander final : public TimedEnv {
     std::ranges::copy(readings(), values.begin());
   }
 
-  Picture draw() override {
+  Picture draw() override { return draw_taking(kNoop); }
+  Picture draw_taking(int action) override {
     constexpr std::array<Point, 4> kExhaust = {{{0, 0}, {1, 0}, {0, -1}, {-1, 0}}};
     LanderView view = world_->view();
-    view.exhaust = kExhaust[actions_.empty() ? kNoop : actions_.back()];
+    view.exhaust = kExhaust.at(action);
     return lander_scene(view);
   }
   double steps_per_second() const override { return LanderWorld::kStepsPerSecond; }

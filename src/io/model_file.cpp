@@ -152,8 +152,8 @@ ObservationLayout observation_layout(const ModelFile& model) {
                       (!layout.channels_last || layout.shape.size() >= 3),
                   "its spaces do not fit its network");
     return layout;
-  } catch (const json::exception& error) {
-    throw Error(std::string("its spaces are damaged: ") + error.what());
+  } catch (const json::exception&) {
+    throw Error("it is damaged: its spaces cannot be read");
   }
 }
 
@@ -194,8 +194,8 @@ ModelFile read_model_file(const FilePath& path) {
   File file(path, File::Mode::kRead);
   try {
     return parse_model_file(file);
-  } catch (const json::exception& error) {
-    throw Error(std::string("it is damaged: ") + error.what());
+  } catch (const json::exception&) {
+    throw Error("it is damaged: its header cannot be read");
   }
 }
 

@@ -21,6 +21,9 @@ constexpr double kMostPicturesPerSecond = 50;
 // Players cope badly with a video that is slower.
 constexpr double kLeastPicturesPerSecond = 5;
 constexpr double kEndingSeconds = 1;
+constexpr int64_t kUsualPatienceSteps = 300;
+// A game that goes in circles is given the time in which this many random actions are expected.
+constexpr double kChancesToGetFree = 30;
 
 struct WindowClosed {};
 
@@ -28,11 +31,26 @@ bool gives_probabilities(const Policy& policy) {
   return policy.config().algorithm == Algorithm::kA3c;
 }
 
+/// Counts of steps with no gain and no new frame.
+struct Patience {
+  double steps_shown = INFINITY;
+  double steps_played = INFINITY;
+};
+
+Patience patience_of(const Policy& policy, const PlayOptions& options) {
+  const auto steps = static_cast<double>(options.patience_steps.value_or(kUsualPatienceSteps));
+  if (steps == 0) return {};
+  const double epsilon = options.epsilon.value_or(policy.config().eval_epsilon);
+  const bool waits_for_chance = !options.patience_steps && epsilon > 0;
+  return {steps, steps + (waits_for_chance ? kChancesToGetFree / epsilon : 0)};
+}
+
 /// What outlasts any one environment.
 struct Show {
   Policy& policy;
   const PlayOptions& options;
   Dashboard dashboard;
+  Patience patience = patience_of(policy, options);
   std::optional<Screen> screen{};
   std::vector<PlayedGame> games{};
 };
@@ -72,7 +90,7 @@ class WatchedEnv final : public Env {
   StepResult step(int action, Frame frame) override {
     PlayedGame& game = show_.games.back();
     const int64_t shown_steps = game.length - show_.options.from_step;
-    if (shown_steps >= 0 && shown_steps % steps_per_picture_ == 0) {
+    if (shown_steps >= 0 && !in_circles() && shown_steps % steps_per_picture_ == 0) {
       present(action, pictures_per_step_);
     }
 
@@ -83,11 +101,13 @@ class WatchedEnv final : public Env {
     idle_steps_ = novel || result.reward > 0 ? 0 : idle_steps_ + 1;
 
     if (!result.episode_over() || result.game_continues) {
-      const bool stuck = idle_steps_ > 0 && idle_steps_ == show_.options.patience_steps;
-      if (!stuck && game.length < show_.options.to_step) return result;
-      game.ending = stuck ? Ending::kStuck : Ending::kCutOff;
+      const bool may_go_on = static_cast<double>(idle_steps_) < show_.patience.steps_played;
+      if (may_go_on && game.length < show_.options.to_step) return result;
+      game.ending = in_circles() ? Ending::kStuck : Ending::kCutOff;
       abandoned_ = result.truncated = true;
       result.game_continues = false;
+    } else if (in_circles() && !result.terminated) {
+      game.ending = Ending::kStuck;
     }
     in_game_ = false;
     present(std::nullopt, static_cast<int>(std::ceil(kEndingSeconds * pictures_per_second_)));
@@ -95,6 +115,8 @@ class WatchedEnv final : public Env {
   }
 
  private:
+  bool in_circles() const { return static_cast<double>(idle_steps_) >= show_.patience.steps_shown; }
+
   void make_inner() {
     inner_.reset();  // The factory may have only one environment to lend.
     inner_ = factory_(seed_ + show_.games.size());
@@ -133,7 +155,8 @@ class WatchedEnv final : public Env {
     if (show_.options.episodes > 1) caption = formatted("game {}, {}", show_.games.size(), caption);
     if (!action) caption += formatted(": {}", ending_name(game.ending));
 
-    Picture scene = drawable_ != nullptr ? drawable_->draw() : Picture{};
+    Picture scene;
+    if (drawable_ != nullptr) scene = action ? drawable_->draw_taking(*action) : drawable_->draw();
     if (std::min(scene.width, scene.height) < 0 ||
         scene.rgb.size() != size_t{3} * scene.width * scene.height) {
       throw UsageError(formatted("a picture of {}x{} pixels cannot have {} bytes", scene.width,
@@ -177,7 +200,7 @@ void require_sound(const PlayOptions& options) {
     throw UsageError(formatted("there is nothing to show from step {} to step {}",
                                options.from_step, options.to_step));
   }
-  if (options.patience_steps < 0) throw UsageError("patience must not be negative");
+  if (options.patience_steps.value_or(0) < 0) throw UsageError("patience must not be negative");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "io/file.h"
 #include "qrush/error.h"
 
 namespace qrush {
@@ -41,11 +42,10 @@ Screen::Screen(fs::path video, std::string title, std::function<void()> poll)
     throw UsageError(formatted("a video's name ends in .gif or .mp4, unlike {}", video_.string()));
   }
   std::string pattern = video_.parent_path() / ".qrush-video-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) {
-    const std::string reason = std::generic_category().message(errno);
-    throw Error(formatted("cannot write {}: {}", video_.string(), reason));
-  }
-  scratch_ = pattern;
+  if (mkdtemp(pattern.data()) == nullptr) throw_system_error("write", video_);
+  // An environment may change the working directory.
+  scratch_ = fs::absolute(pattern);
+  video_ = fs::absolute(video_);
 }
 
 Screen::~Screen() {

@@ -23,19 +23,18 @@ constexpr size_t kMaxSummaryBytes = 1 << 20;
 // `visited` keeps a run that is named twice from counting twice, and links from leading in circles.
 bool find_runs(const fs::path& directory, std::map<fs::path, bool>& visited,
                std::vector<LoggedRun>& runs) {
-  const auto [entry, is_new] = visited.emplace(fs::canonical(directory), false);
+  std::error_code error;
+  const auto [entry, is_new] = visited.emplace(fs::canonical(directory, error), false);
   bool& found = entry->second;
   if (!is_new) return found;
-  if (fs::exists(directory / kEpisodesFile) && fs::exists(directory / kConfigFile)) {
+  if (fs::exists(directory / kEpisodesFile, error) && fs::exists(directory / kConfigFile, error)) {
     runs.push_back({directory});
     found = true;
   }
   std::set<fs::path> children;
-  for (const auto& child :
-       fs::directory_iterator(directory, fs::directory_options::skip_permission_denied)) {
-    std::error_code ignored;
+  for (const auto& child : fs::directory_iterator(directory, error)) {
     const bool hidden = child.path().filename().string().starts_with('.');
-    if (!hidden && child.is_directory(ignored)) children.insert(child.path());
+    if (!hidden && child.is_directory(error)) children.insert(child.path());
   }
   for (const fs::path& child : children) found = find_runs(child, visited, runs) || found;
   return found;
@@ -48,17 +47,23 @@ void note_settings(LoggedRun& run, const std::vector<Assignment>& assignments) {
   }
 }
 
-std::vector<LogRow> read_games(LoggedRun& run) {
-  int64_t saved_games = 0;
-  if (const fs::path file = run.directory / kSummaryFile; fs::exists(file)) {
-    try {
-      const auto summary = nlohmann::json::parse(read_file(file, kMaxSummaryBytes));
-      saved_games = summary.value("episodes", saved_games);
-      run.outcome = summary.value("outcome", run.outcome);
-    } catch (const nlohmann::json::exception& error) {
-      throw Error(formatted("{}: {}", file.string(), error.what()));
-    }
+/// Gives the count of games that the run has saved.
+int64_t read_summary(LoggedRun& run) {
+  const fs::path file = run.directory / kSummaryFile;
+  if (std::error_code ignored; !fs::exists(file, ignored)) return 0;
+  const std::string text = read_file(file, kMaxSummaryBytes);
+  auto summary = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!summary.is_object() || !summary["episodes"].is_number_unsigned() ||
+      !summary["outcome"].is_string()) {
+    throw Error(formatted("{} is {}; delete it, or let `qrush resume` write it again",
+                          file.string(), text.empty() ? "empty" : "damaged"));
   }
+  run.outcome = summary["outcome"];
+  return summary["episodes"];
+}
+
+std::vector<LogRow> read_games(LoggedRun& run) {
+  const int64_t saved_games = read_summary(run);
   std::vector<LogRow> games;
   for (const auto& game : read_episode_log(run.directory / kEpisodesFile, saved_games).games) {
     LogRow& row = games.emplace_back(game.row);
@@ -92,7 +97,10 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
   pool.for_each(static_cast<int>(runs.size()), true, [&](int index) {
     LoggedRun& run = runs[index];
     note_settings(run, defaults);
-    note_settings(run, read_settings_file(run.directory / kConfigFile));
+    const fs::path config = run.directory / kConfigFile;
+    const std::vector<Assignment> own = read_settings_file(config);
+    if (own.empty()) throw Error(formatted("{} is empty", config.string()));
+    note_settings(run, own);
     const std::vector<LogRow> games = read_games(run);
     if (games.empty()) return;
     run.latest = mean_of_latest(games);

@@ -269,6 +269,6 @@ document.getElementById("explanation").textContent =
   `An arm is the runs that differ only in their seed. Its line is their mean, dashed once some ` +
   `have ended, and its band goes from the lowest to the highest. Curves average the last ` +
   `${DATA.window} games. A run's score is the mean of its last 100 games, and an arm's is the ` +
-  `interquartile mean (IQM) of those, with a bootstrap interval.`;
+  `interquartile mean (IQM) of those, with a confidence interval.`;
 const redraws = DATA.sections.map(addSection);
 document.querySelector("header").onchange = () => redraws.forEach(redraw => redraw());

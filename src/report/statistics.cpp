@@ -1,6 +1,9 @@
 #include "report/statistics.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <mutex>
 #include <numeric>
 
 #include "base/random.h"
@@ -9,30 +12,63 @@
 namespace qrush {
 namespace {
 
-constexpr size_t kResamples = 10'000;
-constexpr size_t kResamplesInEachTail = kResamples / 40;
+constexpr double kConfidence = 0.95;
+constexpr size_t kSimulatedScores = 1'000'000;
+constexpr size_t kLeastSimulatedArms = 20'000;
 
-double interquartile_mean(std::vector<double>& scores) {
+struct TrimmedMean {
+  double mean = 0;
+  double standard_error = 0;
+};
+
+// The error is Yuen's (1974): the scores that are left out count as the nearest one that is kept.
+TrimmedMean interquartile_mean(std::vector<double>& scores) {
   std::ranges::sort(scores);
   const auto cut = std::ssize(scores) / 4;
-  return std::accumulate(scores.begin() + cut, scores.end() - cut, 0.0) /
-         static_cast<double>(std::ssize(scores) - 2 * cut);
+  const auto kept = static_cast<double>(std::ssize(scores) - 2 * cut);
+  const double mean = std::accumulate(scores.begin() + cut, scores.end() - cut, 0.0) / kept;
+
+  std::fill_n(scores.begin(), cut, scores[cut]);
+  std::fill_n(scores.rbegin(), cut, scores.rbegin()[cut]);
+  const double centre =
+      std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+  double squares = 0;
+  for (const double score : scores) squares += (score - centre) * (score - centre);
+  return {mean, kept > 1 ? std::sqrt(squares / (kept * (kept - 1))) : 0};
+}
+
+// Student's t would do for two or three runs, but once scores are left out it is too small.
+double simulated_errors_to_cover(size_t runs) {
+  Random random(0);
+  std::vector<double> scores(runs);
+  std::vector<double> misses(std::max(kSimulatedScores / runs, kLeastSimulatedArms));
+  for (double& miss : misses) {
+    for (double& score : scores) score = random.normal();
+    const auto [mean, error] = interquartile_mean(scores);
+    miss = std::abs(mean) / error;
+  }
+  const auto quantile =
+      misses.begin() + std::lround(kConfidence * static_cast<double>(misses.size()));
+  std::ranges::nth_element(misses, quantile);
+  return *quantile;
+}
+
+/// How many standard errors reach the true value with kConfidence, if scores are normal.
+double errors_to_cover(size_t runs) {
+  static std::mutex mutex;
+  static std::map<size_t, double> known{{1, 0}};
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(runs)) known[runs] = simulated_errors_to_cover(runs);
+  return known[runs];
 }
 
 }  // namespace
 
 Estimate estimate(std::vector<double> scores) {
   if (scores.empty()) throw UsageError("there are no scores to take the mean of");
-  const double iqm = interquartile_mean(scores);
-  Random random(0);
-  std::vector<double> resample(scores.size());
-  std::vector<double> means(kResamples);
-  for (double& mean : means) {
-    for (double& score : resample) score = scores[random.below(scores.size())];
-    mean = interquartile_mean(resample);
-  }
-  std::ranges::sort(means);
-  return {iqm, means[kResamplesInEachTail], means[kResamples - 1 - kResamplesInEachTail]};
+  const auto [iqm, error] = interquartile_mean(scores);
+  const double reach = error * errors_to_cover(scores.size());
+  return {iqm, iqm - reach, iqm + reach};
 }
 
 }  // namespace qrush

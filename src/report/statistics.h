@@ -4,7 +4,7 @@
 
 namespace qrush {
 
-/// The interquartile mean of some runs' scores, and its 95% bootstrap interval.
+/// The interquartile mean of some runs' scores, and its 95% confidence interval.
 struct Estimate {
   double iqm = 0;
   double low = 0;

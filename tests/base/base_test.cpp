@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <array>
 
 #include "base/memory_archive.h"
 #include "base/random.h"
 #include "base/resources.h"
+#include "base/text.h"
 #include "base/thread_pool.h"
 #include "support/temp_dir.h"
 
@@ -83,6 +85,47 @@ TEST(Resources, RespectsAContainersLimits) {
   root.write("sys/fs/cgroup/jobs/memory.stat", "anon 1000000\nfile 1500000\n");
   EXPECT_EQ(available_cores(root.path()), 1);
   EXPECT_EQ(available_memory_bytes(root.path()), 2'000'000);
+
+  root.write("sys/fs/cgroup/jobs/ours/memory.high", "900000\n");
+  root.write("sys/fs/cgroup/jobs/ours/memory.stat", "anon 100000\nshmem 200000\n");
+  EXPECT_EQ(available_memory_bytes(root.path()), 600'000);
+}
+
+TEST(Resources, RespectsEveryAncestorInVersionOneOfControlGroups) {
+  const testing::TempDir root;
+  root.write("proc/self/cgroup",
+             "5:cpuset:/\n4:cpu,cpuacct:/slurm/job/step\n3:memory:/slurm/job/step\n0::/\n");
+  root.write("sys/fs/cgroup/memory/slurm/job/step/memory.limit_in_bytes", "9223372036854771712\n");
+  root.write("sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "5000000\n");
+  root.write("sys/fs/cgroup/memory/slurm/job/memory.stat", "rss 1\ntotal_rss 1000000\n");
+  root.write("sys/fs/cgroup/cpu/slurm/cpu.cfs_quota_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/slurm/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(available_memory_bytes(root.path()), 4'000'000);
+  EXPECT_EQ(available_cores(root.path()), 1);
+
+  // A container has its own group at the top of a tree, which may be mounted anywhere.
+  root.write("proc/self/mountinfo",
+             "40 30 0:33 /slurm/job /groups rw master:9 - cgroup none rw,memory\n");
+  root.write("groups/memory.stat", "hierarchical_memory_limit 3000000\n");
+  EXPECT_EQ(available_memory_bytes(root.path()), 3'000'000);
+  root.write("groups/step/memory.limit_in_bytes", "2000000\n");
+  EXPECT_EQ(available_memory_bytes(root.path()), 2'000'000);
+}
+
+TEST(Resources, RespectsTheLimitsOfTheProcess) {
+  // They are huge, so that they hinder no sanitizer.
+  constexpr uint64_t kLimitBytes = uint64_t{1} << 50;
+  const testing::TempDir root;
+  root.write("proc/self/status", formatted("VmSize: {} kB\nVmData: {} kB\n", kLimitBytes / 1024 - 1,
+                                           kLimitBytes / 1024 - 2));
+  for (const auto& [resource, left] : {std::pair{RLIMIT_AS, 1024}, {RLIMIT_DATA, 2048}}) {
+    rlimit before{};
+    getrlimit(resource, &before);
+    const rlimit limit{kLimitBytes, before.rlim_max};
+    ASSERT_EQ(setrlimit(resource, &limit), 0);
+    EXPECT_EQ(available_memory_bytes(root.path()), left);
+    setrlimit(resource, &before);
+  }
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "draw/canvas.h"
 #include "draw/palette.h"
+#include "env/registry.h"
 #include "run/runs.h"
 
 namespace qrush::testing {
@@ -32,14 +33,10 @@ TEST(Canvas, ShapesCoverTheirExactAreasWithinItsEdges) {
   };
   constexpr Colour kWhite = 0xFFFFFF;
   constexpr double kPi = std::numbers::pi;
-  EXPECT_NEAR(area_of([](Canvas& c) {
-                c.polygon({{10, 10}, {70.5, 10}, {30, 50}}, kWhite);
-              }),
+  EXPECT_NEAR(area_of([](Canvas& c) { c.polygon({{10, 10}, {70.5, 10}, {30, 50}}, kWhite); }),
               60.5 * 40 / 2, 1);
   EXPECT_NEAR(area_of([](Canvas& c) { c.disc({0, 80}, 30, kWhite); }), kPi * 900 / 4, 3);
-  EXPECT_NEAR(area_of([](Canvas& c) {
-                c.line({{20, 20}, {50, 60}}, 20, kWhite);
-              }),
+  EXPECT_NEAR(area_of([](Canvas& c) { c.line({{20, 20}, {50, 60}}, 20, kWhite); }),
               50 * 20 + kPi * 100, 4);
   EXPECT_NEAR(area_of([](Canvas& c) { c.fill({90, -5, 50, 10}, kWhite); }), 50, 1e-9);
   EXPECT_EQ(area_of([](Canvas& c) { c.disc({-1e9, 500}, 30, kWhite); }), 0);
@@ -99,6 +96,66 @@ TEST_F(Play, APolicyThatNeverFiresIsSoonStuck) {
     EXPECT_EQ(game.ending, Ending::kStuck);
     EXPECT_LT(game.length, 5000);
   }
+}
+
+TEST_F(Play, SkipsAGameThatGoesInCirclesUntilItGetsFree) {
+  const EnvFactory env =
+      ScriptedEnv::factory([](const ScriptedEnv::Position& at, int, Frame frame) {
+        if (at.step < 1000) frame.values[0] = 1;
+        return StepResult{.terminated = at.step == 1004};
+      });
+  Policy policy = trained(tiny_config("circling", 30), env);
+  const auto game = [&](double epsilon, std::optional<int64_t> patience) {
+    const PlayedGame played =
+        watch(policy, {.epsilon = epsilon, .env = env, .patience_steps = patience}).at(0);
+    return std::pair(played.ending, played.length);
+  };
+  EXPECT_EQ(game(0.01, {}), std::pair(Ending::kGameOver, 1005L));
+  EXPECT_EQ(pictures_, 300 + 4 + 15);
+  EXPECT_EQ(game(0.01, 20), std::pair(Ending::kStuck, 20L));
+  EXPECT_EQ(game(0, {}), std::pair(Ending::kStuck, 300L));
+}
+
+TEST_F(Play, TheLandersFlameBurnsInThePictureOfTheStepThatFires) {
+  Policy policy = trained(tiny_config("lunarlander", 30));
+  struct Pilot final : Env, Drawable {
+    std::unique_ptr<Env> lander = make_env(tiny_config("lunarlander", 1), 0);
+    std::vector<bool>* fired = nullptr;
+    EnvSpec spec() const override { return lander->spec(); }
+    void reset(Frame frame) override { lander->reset(frame); }
+    StepResult step(int action, Frame frame) override {
+      fired->push_back(action != 0);
+      return lander->step(action, frame);
+    }
+    Picture draw() override { return dynamic_cast<Drawable&>(*lander).draw(); }
+    Picture draw_taking(int action) override {
+      return dynamic_cast<Drawable&>(*lander).draw_taking(action);
+    }
+  };
+  std::vector<bool> fired;
+  std::vector<bool> burning;
+  const auto look = [&](const Picture& picture) {
+    bool red = false;
+    for (int y = 0; y < picture.height; ++y) {
+      for (int x = 0; x < picture.width; ++x) red |= colour_at(picture, x, y) == palette::kRed;
+    }
+    burning.push_back(red);
+  };
+  const auto piloted = [&](uint64_t) {
+    auto pilot = std::make_unique<Pilot>();
+    pilot->fired = &fired;
+    return pilot;
+  };
+  constexpr int kInViewFromStep = 25;
+  play(policy, {.on_picture = look,
+                .epsilon = 1,
+                .env = piloted,
+                .from_step = kInViewFromStep,
+                .to_step = 55});
+  fired.erase(fired.begin(), fired.begin() + kInViewFromStep);
+  EXPECT_THAT(fired, ::testing::IsSupersetOf({false, true}));
+  fired.resize(burning.size(), false);  // The last picture, which is held, has no action.
+  EXPECT_EQ(burning, fired);
 }
 
 TEST_F(Play, ShowsTheStepsAskedForAndHoldsTheLastForASecond) {

@@ -14,6 +14,7 @@ import cv2
 import gymnasium as gym
 import numpy as np
 import pytest
+from conftest import ROOT
 from PIL import Image, ImageGrab
 from test_command import command
 from test_command import qrush as native
@@ -53,6 +54,15 @@ def test_mp4_has_a_picture_for_each_step_whatever_its_name():
     assert os.listdir() == [name]
     video = cv2.VideoCapture(str(Path(name).rename("plain.mp4")))
     assert (video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)) == (50, 8 + 50)
+
+
+def test_the_demo_plays_its_game_to_the_end_and_scores_as_eval_does():
+    demo = ROOT / "models" / "breakout.safetensors"
+    said = native(f"play {demo} --video a.mp4 --from-step 29k").stdout
+    scored = qrush.evaluate(qrush.load(demo), episodes=1)
+    assert said.startswith(
+        f"game 1: score {scored.mean:g} in {scored.lengths[0]} steps (game over)"
+    )
 
 
 def test_gif_shows_ales_screen_and_the_networks_four_frames():

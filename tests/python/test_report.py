@@ -190,12 +190,38 @@ def test_a_failure_is_explained_and_keeps_the_old_report():
     assert Path("report.html").read_text() == "old"
 
 
-@pytest.mark.parametrize("runs", [3, 10, 41])
-def test_interquartile_mean_and_its_interval_agree_with_scipy(runs):
-    rng = np.random.default_rng(runs)
-    scores = rng.normal(size=runs)
+@pytest.mark.parametrize("text", ["", '{"outcome": "fini', "[]", '{"episodes": "3"}', "\0" * 9])
+def test_a_damaged_summary_is_named_in_plain_words(text):
+    write_run("run", [1, 2, 3])
+    Path("run/summary.json").write_text(text)
+    said = native("report run", 1).stderr
+    assert said.startswith(f"qrush: run/summary.json is {'damaged' if text else 'empty'}; delete")
+
+
+def test_history_is_read_from_a_resumed_log_with_a_column_of_the_users():
+    before = train("cartpole", steps=500, out="run").history
+    log = Path("run/episodes.csv")
+    rows = [["a, b", *row] for row in csv.reader(log.read_text().splitlines())]
+    log.write_bytes(resaved(rows[:1] + rows[:0:-1], "\ufeff", delimiter=";"))
+    run = qrush.resume("run", steps=900, progress=False)
+    assert run.history["episode"].tolist() == list(range(1, run.episodes + 1))
+    for name, column in before.items():
+        assert run.history[name][: len(column)].tolist() == column.tolist()
+
+
+@pytest.mark.parametrize("runs", [2, 3])
+def test_the_interval_of_a_plain_mean_is_students(runs):
+    scores = np.random.default_rng(runs).normal(size=runs)
     iqm, low, high = core.estimate(scores.tolist())
-    assert iqm == pytest.approx(stats.trim_mean(scores, 0.25))
-    means = stats.trim_mean(rng.choice(scores, (50_000, runs)), 0.25, axis=1)
-    expected = np.percentile(means, [2.5, 97.5])
-    assert [low, high] == pytest.approx(expected, abs=0.04 * np.ptp(expected))
+    expected = stats.ttest_1samp(scores - iqm, 0).confidence_interval()
+    assert [low - iqm, high - iqm] == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("runs", [2, 3, 4, 5, 8, 10, 41])
+@pytest.mark.parametrize(("scores", "least"), [(stats.norm(9, 3), 0.94), (stats.expon(), 0.915)])
+def test_the_interval_covers_the_true_interquartile_mean(runs, scores, least):
+    arms = scores.rvs((20_000, runs), random_state=runs)
+    iqm, low, high = np.transpose([core.estimate(arm) for arm in arms.tolist()])
+    np.testing.assert_allclose(iqm, stats.trim_mean(arms, 0.25, axis=1))
+    truth = scores.expect(lb=scores.ppf(0.25), ub=scores.ppf(0.75), conditional=True)
+    assert least < np.mean((low <= truth) & (truth <= high)) < 0.96

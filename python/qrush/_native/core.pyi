@@ -66,7 +66,7 @@ class Policy:
         speed: float,
         from_step: int,
         to_step: int,
-        patience_steps: int,
+        patience_steps: int | None,
         /,
     ) -> list[tuple[float, int, str]]: ...
     def score(

@@ -27,7 +27,7 @@ class Arm:
         settings: Those that the sweep varies.
         directory: It holds a run for each seed.
         scores: By seed, the mean of a run's last 100 games. A run that failed has none.
-        iqm, low, high: The scores' interquartile mean and its 95% bootstrap interval, if any.
+        iqm, low, high: The scores' interquartile mean and its 95% confidence interval, if any.
         pruned: Whether a search gave up on it, so that its scores are from an earlier step.
     """
 
