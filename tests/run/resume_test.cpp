@@ -257,16 +257,20 @@ TEST(ResumeElsewhere, OldScoresChooseNeitherTheBestModelNorTheEnd) {
 TEST(ResumeElsewhere, EvaluatesTheOldBestModelAgain) {
   const auto persistent = [](double pay) { return games_scoring(2, [=](int64_t) { return pay; }); };
   for (const auto& paying : std::vector<std::function<EnvFactory(double)>>{forgetful, persistent}) {
-    // The first environment trains, and the next two evaluate the old network and the new.
-    for (const auto& [scores, best_steps] : {std::pair{std::array{0, 1, 2}, 20}, {{0, 2, 1}, 10}}) {
+    // The two environments that are made under way evaluate the old network and the new.
+    for (const auto& [scores, best_steps] : {std::pair{std::array{1, 2}, 20}, {{2, 1}, 10}}) {
       const TempDir dir;
       Config config = tiny_config("", 10);
       config.eval_every = 10;
       config.eval_episodes = 1;
       train(config, {dir.path(), paying(9)});
+      bool under_way = false;
       size_t made = 0;
-      resume(dir.path(),
-             {total_steps(20), [&](uint64_t seed) { return paying(scores.at(made++))(seed); }});
+      const auto env = [&](uint64_t seed) {
+        return paying(under_way ? scores.at(made++) : 0)(seed);
+      };
+      const Callbacks watch{.on_progress = [&](const RunStatus&) { return under_way = true; }};
+      resume(dir.path(), {total_steps(20), env, watch});
       EXPECT_EQ(Policy(dir.path()).trained_steps(), best_steps);
     }
   }
