@@ -42,11 +42,13 @@ struct ConfigSources {
 
 // These throw UsageError, naming the setting and what it accepts.
 
+/// Also refuses a value from `file` or `overrides` that would have no effect. One that a run's
+/// config.toml merely lists becomes the default.
 Config make_config(const ConfigSources& sources);
 void set(Config& config, std::string_view key, std::string_view value);
 void validate(const Config& config);
 
-/// Every setting. As ConfigSources::file, it gives `config` again.
+/// Every setting. As ConfigSources::file, it gives the same run again.
 std::string to_toml(const Config& config);
 
 }  // namespace qrush

@@ -218,7 +218,14 @@ def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
             value = json.dumps(value)
         return json.dumps("none" if value is None else str(value), ensure_ascii=False)
 
-    return [(ALIASES.get(key, key), text(value)) for key, value in settings.items()]
+    # Any other dict, such as Stable-Baselines3's policy_kwargs, is only there to be refused.
+    return [
+        (
+            ALIASES.get(key, key),
+            text(str(value) if isinstance(value, dict) and key != "env_kwargs" else value),
+        )
+        for key, value in settings.items()
+    ]
 
 
 def _read_run(status: Status) -> Run:

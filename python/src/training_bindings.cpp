@@ -13,9 +13,11 @@
 #include "env/registry.h"
 #include "gym_source.h"
 #include "progress.h"
+#include "settings/make_config.h"
 #include "settings/settings.h"
 #include "termination.h"
 #include "train/train.h"
+#include "train/training.h"
 
 namespace qrush {
 namespace {
@@ -40,7 +42,7 @@ EnvProvider gym_provider(nb::handle open, std::atomic<bool>* interrupted) {
 
 /// Runs `run(callbacks, envs)` without the GIL. `hooks` is a qrush._training.Hooks.
 template <class Run>
-RunStatus with_hooks(nb::handle hooks, const Run& run) {
+auto with_hooks(nb::handle hooks, const Run& run) {
   const DeferredTermination termination;
   std::atomic<bool>* const interrupted = termination.interrupted();
   const auto calling = [&](nb::handle function) {
@@ -77,6 +79,21 @@ RunStatus resume_with(nb::handle hooks, const SettingTexts& settings, const Path
   return with_hooks(hooks, [&](const Callbacks& callbacks, const EnvProvider& envs) {
     return resume(directory, {.overrides = overrides_of(settings), .callbacks = callbacks}, envs,
                   chooser);
+  });
+}
+
+/// A run's settings as TOML, and why each unused one is so. `build` also sets the run up in memory.
+std::pair<std::string, SettingTexts> examine_with(nb::handle hooks, const SettingTexts& settings,
+                                                  bool build) {
+  ConfigSources sources{.overrides = overrides_of(settings), .allow_custom_env = true};
+  return with_hooks(hooks, [&](const Callbacks&, const EnvProvider& envs) {
+    const EnvSource source = envs(draft_config(sources));
+    sources.profile = source.profile;
+    const auto [config, unused] = resolve(sources);
+    if (build) Training{config, source};
+    SettingTexts reasons;
+    for (const auto& [key, reason] : unused) reasons.emplace_back(key, reason);
+    return std::pair(to_toml(config), reasons);
   });
 }
 
@@ -154,9 +171,10 @@ void bind_training(nb::module_& module) {
   bind_progress(module);
   module.def("train", train_with, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("resume", resume_with);
+  module.def("examine", examine_with);
   module.def("command", command_with);
   module.def("resolve", [](const SettingTexts& settings) {
-    return to_toml(make_config({.overrides = overrides_of(settings), .allow_custom_env = true}));
+    return to_toml(draft_config({.overrides = overrides_of(settings), .allow_custom_env = true}));
   });
   module.def("available_cores", [] { return thread_count(0); });
   module.def("is_native", [](std::string_view name) { return find_env(name).has_value(); });

@@ -6,8 +6,9 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${presets} ${embed_script} VERBATI
           -P ${embed_script})
 
 qrush_layer(settings
-  SOURCES generic_preset.cpp make_config.cpp presets.cpp schema.cpp setting_value.cpp settings.cpp
-          settings_toml.cpp ${embedded}
+  SOURCES combinations.cpp foreign_names.cpp generic_preset.cpp make_config.cpp presets.cpp
+          run_record.cpp schema.cpp setting_value.cpp settings.cpp settings_toml.cpp
+          unused_settings.cpp ${embedded}
   USES env io)
 # Headers only: its shared library would be handed streams of the Python module's own C++ library.
 target_include_directories(qrush_settings SYSTEM PRIVATE ${TOML_INCLUDE_DIR})

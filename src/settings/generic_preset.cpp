@@ -60,4 +60,19 @@ Config generic_preset(std::string_view name, const EnvProfile& profile,
   return config;
 }
 
+std::vector<Config> generic_presets_like(const Config& config) {
+  std::vector<Config> presets;
+  for (const std::string_view kind : {"vectors", "discrete", "images"}) {
+    Config& preset = presets.emplace_back();
+    assign(preset, preset_settings(kGenericFamily, config.preset, kind));
+    // These are fitted, and so may have come out as anything.
+    preset.epsilon_decay_steps = config.epsilon_decay_steps;
+    preset.learning_rate_decay_steps = config.learning_rate_decay_steps;
+    preset.learning_starts = config.learning_starts;
+    preset.target_update_every = config.target_update_every;
+    preset.replay_capacity = config.replay_capacity;
+  }
+  return presets;
+}
+
 }  // namespace qrush

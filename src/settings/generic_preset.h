@@ -13,4 +13,8 @@ namespace qrush {
 Config generic_preset(std::string_view name, const EnvProfile& profile,
                       std::span<const Assignment> users);
 
+/// What the preset that `config` names may have given it, for an environment and steps that are no
+/// longer known.
+std::vector<Config> generic_presets_like(const Config& config);
+
 }  // namespace qrush

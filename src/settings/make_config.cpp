@@ -1,20 +1,65 @@
+#include "settings/make_config.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
 #include "env/registry.h"
 #include "qrush/error.h"
 #include "settings/generic_preset.h"
 #include "settings/presets.h"
+#include "settings/run_record.h"
+#include "settings/schema.h"
 #include "settings/settings.h"
 
 namespace qrush {
+namespace {
 
-Config make_config(const ConfigSources& sources) {
-  std::vector<Assignment> users;
-  if (!sources.file.empty()) users = read_settings_file(sources.file);
-  for (const auto& [key, value] : sources.overrides) {
-    users.push_back({key, parse_setting_value(value), ""});
+std::string preset_name(const Config& config) {
+  return config.preset.empty() ? std::string(kDefaultPreset) : *as_word({config.preset});
+}
+
+/// All that comes from the user rather than from a preset.
+class UserSettings {
+ public:
+  explicit UserSettings(const ConfigSources& sources) {
+    if (!sources.file.empty()) {
+      const std::string toml = read_settings_text(sources.file);
+      add(parse_settings(toml, sources.file.string()), written_values(toml));
+    }
+    std::vector<Assignment> overrides;
+    for (const auto& [key, value] : sources.overrides) {
+      overrides.push_back({key, parse_setting_value(value), ""});
+    }
+    add(overrides);
+    if (!sources.env.empty()) add({{"env", {sources.env}, ""}});
+    if (!sources.preset.empty()) add({{"preset", {sources.preset}, ""}});
   }
-  if (!sources.env.empty()) users.push_back({"env", {sources.env}, ""});
-  if (!sources.preset.empty()) users.push_back({"preset", {sources.preset}, ""});
 
+  std::vector<Assignment> in_order;
+  /// By key, the origins of the values that the user chose, and did not merely take from a record.
+  std::map<std::string, std::string> chosen;
+  std::optional<std::string> recorded_preset;
+
+ private:
+  void add(const std::vector<Assignment>& group, const std::optional<Config>& written = {}) {
+    in_order.append_range(group);
+    for (const Assignment& assignment : group) chosen[assignment.key] = assignment.origin;
+    if (!is_run_record(group)) return;
+
+    in_order.insert_range(in_order.begin(), defaults_of_later_settings());
+    Config listed;
+    assign(listed, group);
+    const Config& original = written ? *written : listed;
+    for (const Assignment& assignment : group) {
+      const Setting& setting = *find_setting(assignment.key);
+      if (setting.text(listed) == setting.text(original)) chosen.erase(setting.key);
+    }
+    if (!listed.preset.empty()) recorded_preset = preset_name(original);
+  }
+};
+
+Config layered(const ConfigSources& sources, std::span<const Assignment> users) {
   // The user's settings come last, but say which environment and preset come before them.
   Config named;
   assign(named, users);
@@ -22,8 +67,7 @@ Config make_config(const ConfigSources& sources) {
   const EnvName env = sources.allow_custom_env && !find_env(named.env)
                           ? EnvName{named.env, std::string(kGenericFamily), ""}
                           : require_env(named.env);
-  const std::string preset =
-      named.preset.empty() ? std::string(kDefaultPreset) : *as_word({named.preset});
+  const std::string preset = preset_name(named);
 
   Config config;
   if (env.family == kGenericFamily) {
@@ -35,8 +79,76 @@ Config make_config(const ConfigSources& sources) {
   assign(config, users);
   config.env = env.name;
   config.preset = preset;
-  validate(config);
   return config;
+}
+
+EnvTraits traits_in(const ConfigSources& sources, const Config& config) {
+  const EnvSpec& spec = sources.profile.spec;
+  return traits_of(config, spec.channels > 0 ? std::optional(spec) : std::nullopt);
+}
+
+// What the preset that `config` names may have given it, beginning with nothing at all.
+std::vector<Config> possible_beginnings(const Config& config, const EnvTraits& env) {
+  std::vector<Config> beginnings(1);
+  if (!std::ranges::contains(list_presets(env.family), config.preset, &Preset::name)) {
+    return beginnings;
+  }
+  if (env.family == kGenericFamily) {
+    beginnings.append_range(generic_presets_like(config));
+  } else {
+    assign(beginnings.emplace_back(), preset_settings(env.family, config.preset, config.env));
+  }
+  return beginnings;
+}
+
+}  // namespace
+
+Config draft_config(const ConfigSources& sources) {
+  return layered(sources, UserSettings(sources).in_order);
+}
+
+Resolution resolve(const ConfigSources& sources) {
+  const UserSettings users(sources);
+  Resolution result{layered(sources, users.in_order), {}};
+  const Config& config = result.config;
+  validate(config);
+  for (const auto& [key, reason] : unused_settings(config, traits_in(sources, config))) {
+    const auto chosen = users.chosen.find(key);
+    if (chosen != users.chosen.end()) result.unused.push_back({key, chosen->second + reason});
+  }
+  if (users.recorded_preset.value_or(config.preset) != config.preset) {
+    result.unused.push_back(
+        {"preset", formatted("preset = \"{}\" would have no effect: the settings of a whole run, "
+                             "which began from \"{}\", override all of it",
+                             config.preset, *users.recorded_preset)});
+  }
+  return result;
+}
+
+std::vector<UnusedSetting> unused_by_hand(const Config& config, const EnvTraits& env) {
+  const std::vector<Config> beginnings = possible_beginnings(config, env);
+  std::vector<UnusedSetting> unused = unused_settings(config, env);
+  std::erase_if(unused, [&](const UnusedSetting& one) {
+    const Setting& setting = *find_setting(one.key);
+    return std::ranges::contains(beginnings, setting.text(config),
+                                 [&](const Config& beginning) { return setting.text(beginning); });
+  });
+  return unused;
+}
+
+Config with_unused_reset(Config config, const EnvTraits& env) {
+  for (const UnusedSetting& unused : unused_by_hand(config, env)) {
+    const Setting& setting = *find_setting(unused.key);
+    setting.set(config, setting.get({}));
+  }
+  return config;
+}
+
+Config make_config(const ConfigSources& sources) {
+  const auto [config, unused] = resolve(sources);
+  refuse(unused);
+  // Any that are left came from a record, and `train` would take them for the caller's own.
+  return with_unused_reset(config, traits_in(sources, config));
 }
 
 }  // namespace qrush

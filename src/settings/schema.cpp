@@ -1,17 +1,26 @@
 #include "settings/schema.h"
 
 #include "settings/setting_kinds.h"
+#include "settings/settings_toml.h"
 
-// To add a setting, add a member to Config and a row here, then run scripts/update_settings_page.
-// Its default must keep the earlier behaviour, since older files are read with the defaults.
+// To add a setting, add a member to Config and a row here, with what it needs to have an effect,
+// then run scripts/update_settings_page. Its default must keep the earlier behaviour, since older
+// files are read with the defaults.
 
 namespace qrush {
 namespace {
 
+using namespace conditions;
 using namespace kinds;
 
+template <class... Conditions>
+Scope needs(const Conditions&... all) {
+  return {.needs = {all...}};
+}
+
 template <class Member, class Kind>
-Setting row(const char* key, Member Config::* member, const Kind& kind, const char* description) {
+Setting row(const char* key, Member Config::* member, const Kind& kind, const char* description,
+            const Scope& scope = {}) {
   const auto get = [=](const Config& config) { return kind.write(config.*member); };
   const auto set = [=](Config& config, const SettingValue& value) {
     const auto read = kind.read(value);
@@ -23,7 +32,7 @@ Setting row(const char* key, Member Config::* member, const Kind& kind, const ch
     }
     return true;
   };
-  return {key, description, kind.describe(), get, set};
+  return {key, description, kind.describe(), get, set, scope};
 }
 
 constexpr Count kSteps{1, 1'000'000'000'000};
@@ -63,7 +72,7 @@ std::vector<SettingSection> make_schema() { return {
   row("eval_every", &Config::eval_every, kStepsOrZero,
       "Steps between evaluations that choose the best model; with 0, training games choose it."),
   row("eval_episodes", &Config::eval_episodes, Count{1, 1'000'000},
-      "Games in each of those evaluations."),
+      "Games in each of those evaluations.", needs(kEvaluations)),
   row("best_model", &Config::best_model, Choice{{"highest-score", "last"}},
       "Which network is kept as the best; \"last\" suits games whose scores say little."),
 }},
@@ -76,18 +85,19 @@ std::vector<SettingSection> make_schema() { return {
 
 {"The network", SettingUse::kActing, {
   row("convolutions", &Config::convolutions, ListOf{ConvolutionShape{{1, 512}, {1, 16}}, 8},
-      "Convolutional layers, used only for images."),
+      "Convolutional layers.", needs(kImages)),
   row("residual_stages", &Config::residual_stages, ListOf{Count{1, 512}, 6},
       "Channels of IMPALA's stages, which follow the convolutions: each is a padded 3×3 "
-      "convolution, a max-pool that halves the image, and residual blocks."),
+      "convolution, a max-pool that halves the image, and residual blocks.", needs(kImages)),
   row("residual_blocks", &Config::residual_blocks, Count{0, 8},
-      "Residual blocks in each stage."),
+      "Residual blocks in each stage.", needs(kImages, kStages).unless("0")),
   row("hidden", &Config::hidden, ListOf{Count{1, 8192}, 16},
       "Widths of the dense hidden layers."),
   row("layer_norm", &Config::layer_norm, Flag{},
-      "Normalise the channels of each position before every ReLU."),
+      "Normalise the channels of each position before every ReLU.", needs(kHiddenLayer)),
   row("network_form", &Config::network_form, Choice{{"state", "state-action"}},
-      "Whether the network maps a state to every Q, or a state and a one-hot action to one Q."),
+      "Whether the network maps a state to every Q, or a state and a one-hot action to one Q.",
+      needs(kQLearning).unless(R"("state")")),
   row("initialization", &Config::initialization, Choice{{"pytorch", "glorot", "he"}},
       "Initial weights: PyTorch's default; or, with zero biases, Glorot uniform or He normal."),
   row("head_init_limit", &Config::head_init_limit, OrNone{Real{0, 100}},
@@ -96,77 +106,88 @@ std::vector<SettingSection> make_schema() { return {
       "Multiplies the first layer's initial weights and learning rate; 255 acts as if pixels were "
       "not divided by 255."),
   row("dueling", &Config::dueling, Flag{},
-      "Give Q as a state's value plus each action's advantage."),
+      "Give Q as a state's value plus each action's advantage.", needs(kQLearning)),
   row("dueling_streams", &Config::dueling_streams, Choice{{"shared", "separate"}},
-      "Whether the value and the advantages share the last hidden layer, or have one each."),
+      "Whether the value and the advantages share the last hidden layer, or have one each.",
+      needs(kDueling).unless(R"("shared")")),
   row("objective", &Config::objective, Name{},
       "What the network predicts for an action: see docs/algorithms.md. \"auto\" is \"scalar\" "
-      "with one atom and \"categorical\" with more."),
+      "with one atom and \"categorical\" with more.", needs(kQLearning).unless(R"("auto")")),
   row("atoms", &Config::atoms, Count{1, 1024},
-      "Numbers that describe the distribution of an action's return."),
+      "Numbers that describe the distribution of an action's return.",
+      needs(kQLearning, kDistribution).unless("1")),
   row("value_min", &Config::value_min, kReward,
-      "The lowest return of a categorical distribution."),
+      "The lowest return of a categorical distribution.", needs(kCategorical)),
   row("value_max", &Config::value_max, kReward,
-      "The highest."),
+      "The highest.", needs(kCategorical)),
   row("noisy", &Config::noisy, Flag{},
-      "Explore by learned noise in the dense layers' weights. A model holds them without it."),
+      "Explore by learned noise in the dense layers' weights. A model holds them without it.",
+      needs(kQLearning)),
   row("noise_scale", &Config::noise_scale, Real{1e-6, 100},
-      "That noise's scale at first, times the square root of a layer's inputs."),
+      "That noise's scale at first, times the square root of a layer's inputs.", needs(kNoisy)),
 }},
 
 {"Replay and the learning schedule", SettingUse::kLearning, {
   row("replay_capacity", &Config::replay_capacity, Count{1, 1'000'000'000},
-      "The most recent transitions that are kept. They must fit in memory."),
+      "The most recent transitions that are kept. They must fit in memory.", needs(kReplay)),
   row("learning_starts", &Config::learning_starts, kStepsOrZero,
-      "Steps before the first update."),
+      "Steps before the first update.", needs(kReplay).unless("0")),
   row("batch_size", &Config::batch_size, Count{1, 4096},
-      "Transitions in each update."),
+      "Transitions in each update.", needs(kQLearning)),
   row("train_every", &Config::train_every, kSteps,
-      "Steps between bursts of updates, or between fits."),
+      "Steps between bursts of updates, or between fits.", needs(kReplay)),
   row("updates_per_train", &Config::updates_per_train, Count{1, 100'000},
-      "DQN: updates in each burst."),
+      "Updates in each burst.", needs(kDqn).unless("1")),
   row("fit_epochs", &Config::fit_epochs, Count{1, 10'000},
-      "Passes over the replay in each of fitted Q's fits, or over each of PQN's rollouts."),
+      "Passes over the replay in each of fitted Q's fits, or over each of PQN's rollouts.",
+      needs(kEpochs).unless("1")),
   row("rollout_steps", &Config::rollout_steps, Count{1, 10'000},
-      "PQN: steps of each environment in a rollout."),
+      "Steps of each environment in a rollout.", needs(kPqn)),
   row("target_update_every", &Config::target_update_every, kStepsOrZero,
-      "Steps between copies to the target network; 0 means no periodic copy."),
+      "Steps between copies to the target network; 0 means no periodic copy.",
+      needs(kDqn).unless("0")),
   row("target_update_on_episode_end", &Config::target_update_on_episode_end, Flag{},
-      "Copy to the target network at the end of each episode."),
+      "Copy to the target network at the end of each episode.", needs(kDqn)),
   row("target_tau", &Config::target_tau, Real{1e-6, 1},
-      "The new network's share in each copy; below 1 the update is soft."),
+      "The new network's share in each copy; below 1 the update is soft.",
+      needs(kReplay, kTargetCopies).unless("1")),
   row("prioritized", &Config::prioritized, Flag{},
-      "DQN: draw transitions by the size of their last error, instead of uniformly."),
+      "Draw transitions by the size of their last error, instead of uniformly.", needs(kDqn)),
   row("priority_exponent", &Config::priority_exponent, kFraction,
-      "The power of that error."),
+      "The power of that error.", needs(kPrioritized).unless("0")),
   row("importance_exponent", &Config::importance_exponent, kFraction,
-      "How much of the resulting bias is corrected at first."),
+      "How much of the resulting bias is corrected at first.",
+      needs(kPrioritized, kUnevenDraws).unless("0")),
   row("importance_anneal_steps", &Config::importance_anneal_steps, kSteps,
-      "Steps until all of it is."),
+      "Steps until all of it is.", needs(kPrioritized, kUnevenDraws, kBiasLeft)),
 }},
 
 {"The learning target", SettingUse::kActing, {
   row("gamma", &Config::gamma, kFraction,
       "The discount for each step."),
   row("n_step", &Config::n_step, Count{1, 100},
-      "Rewards summed before bootstrapping; in A3C, a worker's steps between its updates."),
+      "Rewards summed before bootstrapping; in A3C, a worker's steps between its updates.",
+      needs(kStepReturns).unless("1")),
   row("n_step_max", &Config::n_step_max, OrNone{Count{1, 100}},
-      "If set, n rises from `n_step` to at most this where rewards are sparse."),
+      "If set, n rises from `n_step` to at most this where rewards are sparse.",
+      needs(kReplay, kAtLeastNStep)),
   row("backups_per_reward", &Config::backups_per_reward, Count{1, 1'000'000},
-      "With `n_step_max`, n is the replay's steps per reward or terminal, divided by this."),
+      "That n is the replay's steps per reward or terminal, divided by this.", needs(kNCanRise)),
   row("q_lambda", &Config::q_lambda, kFraction,
-      "PQN: λ, the weight of the later steps' return against the next state's Q."),
+      "λ, the weight of the later steps' return against the next state's Q.",
+      needs(kPqn).unless("0")),
   row("munchausen", &Config::munchausen, Flag{},
       "Add the logarithm of the target network's softmax policy to the reward, and bootstrap from "
-      "that policy's soft value."),
+      "that policy's soft value.", needs(kReplay)),
   row("munchausen_weight", &Config::munchausen_weight, kFraction,
-      "α, the weight of that bonus."),
+      "α, the weight of that bonus.", needs(kMunchausen).unless("0")),
   row("munchausen_temperature", &Config::munchausen_temperature, Real{1e-6, 1e6},
-      "τ, the temperature of that policy."),
+      "τ, the temperature of that policy.", needs(kMunchausen)),
   row("double_q", &Config::double_q, Flag{},
-      "The online network chooses the next action, and the target network values it."),
+      "The online network chooses the next action, and the target network values it.",
+      needs(kReplay)),
   row("loss", &Config::loss, Choice{{"huber", "squared"}},
-      "The loss on the error of Q."),
+      "The loss on the error of Q.", needs(kQLearning, kScalar)),
   row("clip_rewards", &Config::clip_rewards, Flag{},
       "Learn from rewards clipped to between -1 and 1. Logs always keep the true score."),
   row("reward_scale", &Config::reward_scale, Real{1e-9, 1e9},
@@ -175,11 +196,11 @@ std::vector<SettingSection> make_schema() { return {
       "If set, replaces the reward that learning sees when an episode terminates."),
   row("mask_margin", &Config::mask_margin, OrNone{Real{0, 1e9}},
       "If set, Q of a masked action learns to stay this far below the best allowed one, so that "
-      "the policy also works without a mask. Only for the \"state\" form with one atom."),
+      "the policy also works without a mask.", needs(kQLearning, kScalar, kStateForm, kMasks)),
   row("value_weight", &Config::value_weight, Real{0, 1e6},
-      "A3C: the weight in the loss of the value's squared error."),
+      "The weight in the loss of the value's squared error.", needs(kA3c).unless("0")),
   row("entropy_weight", &Config::entropy_weight, Real{0, 1e6},
-      "A3C: the weight of the bonus for the policy's entropy."),
+      "The weight of the bonus for the policy's entropy.", needs(kA3c).unless("0")),
 }},
 
 {"The optimiser", SettingUse::kLearning, {
@@ -190,94 +211,100 @@ std::vector<SettingSection> make_schema() { return {
   row("learning_rate_end", &Config::learning_rate_end, OrNone{Real{0, 10}},
       "If set, the learning rate moves linearly to this."),
   row("learning_rate_decay_steps", &Config::learning_rate_decay_steps, kSteps,
-      "Steps that it takes to get there."),
+      "Steps that it takes to get there.", needs(kRateEnd)),
   row("adam_epsilon", &Config::adam_epsilon, Real{1e-16, 1},
-      "Added to the denominator of Adam's step."),
+      "Added to the denominator of Adam's step.", needs(kAdam)),
   row("rmsprop_epsilon", &Config::rmsprop_epsilon, Real{1e-16, 1},
-      "Added under the root in RMSProp's step."),
+      "Added under the root in RMSProp's step.", needs(kRmsProp)),
   row("gradient_clip", &Config::gradient_clip, Choice{{"none", "global", "per-tensor"}},
       "Whether to limit the norm of the whole gradient, or of each tensor's."),
   row("max_gradient_norm", &Config::max_gradient_norm, Real{1e-9, 1e9},
-      "That limit."),
+      "That limit.", needs(kClipping)),
 }},
 
 {"Exploration", SettingUse::kActing, {
   row("epsilon_schedule", &Config::epsilon_schedule, Choice{{"linear", "exponential"}},
-      "How ε, the chance of a random action, moves from its start to its end."),
+      "How ε, the chance of a random action, moves from its start to its end.",
+      needs(kQLearning, kEpsilonMoves)),
   row("epsilon_start", &Config::epsilon_start, kFraction,
-      "ε at first."),
+      "ε at first.", needs(kQLearning).unless("0")),
   row("epsilon_end", &Config::epsilon_end, kFraction,
-      "ε at last."),
+      "ε at last.", needs(kQLearning).unless("0")),
   row("epsilon_decay_starts", &Config::epsilon_decay_starts, kStepsOrZero,
-      "Steps before ε begins to move."),
+      "Steps before ε begins to move.", needs(kQLearning, kEpsilonMoves).unless("0")),
   row("epsilon_decay_steps", &Config::epsilon_decay_steps, kSteps,
-      "Linear: steps that it then takes."),
+      "Steps that it then takes.", needs(kQLearning, kLinear, kEpsilonMoves)),
   row("epsilon_decay_rate", &Config::epsilon_decay_rate, kFraction,
-      "Exponential: what ε is multiplied by at each step."),
+      "What ε is multiplied by at each step.", needs(kQLearning, kExponential, kEpsilonFalls)),
   row("eval_epsilon", &Config::eval_epsilon, kFraction,
       "ε in evaluation."),
 }},
 
 {"Gymnasium environments", SettingUse::kActing, {
   row("env_kwargs", &Config::env_kwargs, Name{},
-      "Keywords for `gymnasium.make`, as a JSON object."),
+      "Keywords for `gymnasium.make`, as a JSON object.", needs(kGymnasium).unless(R"("")")),
   row("image_layout", &Config::image_layout,
       Choice{{"auto", "channels-first", "channels-last", "flat"}},
-      "Where an image has its channels; \"flat\" reads it as a plain vector."),
+      "Where an image has its channels; \"flat\" reads it as a plain vector.",
+      needs(kImageToLayOut).unless(R"("auto")")),
 }},
 
 {"Atari", SettingUse::kActing, {
   row("frame_skip", &Config::frame_skip, Count{1, 60},
-      "Emulator frames in each step."),
+      "Emulator frames in each step.", needs(kAtari).unless("1")),
   row("frame_skip_max", &Config::frame_skip_max, Count{0, 60},
-      "If above `frame_skip`, each step lasts a random number of frames from that to this."),
+      "If above `frame_skip`, each step lasts a random number of frames from that to this.",
+      needs(kAtari, kSkipCanVary).unless("0")),
   row("frame_pooling", &Config::frame_pooling, Choice{{"max", "last"}},
-      "What a step shows: the maximum of its last two frames, or its last frame."),
+      "What a step shows: the maximum of its last two frames, or its last frame.",
+      needs(kAtari).unless(R"("last")")),
   row("sticky_actions", &Config::sticky_actions, RealOrFlag{kFraction, 0.25},
-      "The chance that a frame repeats the previous frame's action."),
+      "The chance that a frame repeats the previous frame's action.", needs(kAtari).unless("0")),
   row("history", &Config::history, Count{1, 16},
-      "Frames in an observation."),
+      "Frames in an observation.", needs(kAtari).unless("1")),
   row("history_padding", &Config::history_padding, Choice{{"repeat", "zeros"}},
-      "What stands for the frames before an episode's first."),
+      "What stands for the frames before an episode's first.", needs(kAtari, kHistory)),
   row("crop_top", &Config::crop_top, Count{0, 125},
-      "Rows of the screen dropped at the top before resizing."),
+      "Rows of the screen dropped at the top before resizing.", needs(kAtari).unless("0")),
   row("crop_bottom", &Config::crop_bottom, Count{0, 125},
-      "Rows dropped at the bottom."),
+      "Rows dropped at the bottom.", needs(kAtari).unless("0")),
   row("noop_max", &Config::noop_max, Count{0, 1000},
-      "A game opens with a random wait of 1 to this many frames (steps, if `fire` is \"forced\")."),
+      "A game opens with a random wait of 1 to this many frames (steps, if `fire` is \"forced\").",
+      needs(kAtari).unless("0")),
   row("fire", &Config::fire, Choice{{"none", "on-reset", "forced"}},
       "How FIRE is pressed for the agent: never; at the start of each life; or throughout the "
-      "opening wait and as the only action allowed after a lost life."),
+      "opening wait and as the only action allowed after a lost life.", needs(kAtari)),
   row("life_loss_terminal", &Config::life_loss_terminal, Flag{},
-      "A lost life ends the episode for learning. Logs count whole games."),
+      "A lost life ends the episode for learning. Logs count whole games.", needs(kAtari)),
   row("max_episode_frames", &Config::max_episode_frames, Count{1, 1'000'000'000},
-      "A game is cut off after this many frames."),
+      "A game is cut off after this many frames.", needs(kAtari)),
   row("actions", &Config::actions, ListOf{Name{}, 18},
-      "The actions to choose from, such as \"FIRE\"; empty means the game's minimal set."),
+      "The actions to choose from, such as \"FIRE\"; empty means the game's minimal set.",
+      needs(kAtari)),
 }},
 
 {"The lunar lander", SettingUse::kActing, {
   row("lander_gravity", &Config::lander_gravity, Real{-12, -0.01},
-      "Gravity."),
+      "Gravity.", needs(kLander)),
   row("lander_wind", &Config::lander_wind, Flag{},
-      "Whether wind blows."),
+      "Whether wind blows.", needs(kLander)),
   row("lander_wind_power", &Config::lander_wind_power, Real{0, 20},
-      "The wind's greatest force."),
+      "The wind's greatest force.", needs(kLander, kWind).unless("0")),
   row("lander_turbulence_power", &Config::lander_turbulence_power, Real{0, 2},
-      "The wind's greatest torque."),
+      "The wind's greatest torque.", needs(kLander, kWind).unless("0")),
 }},
 
 {"The rover", SettingUse::kActing, {
   row("rover_cells", &Config::rover_cells, Count{3, 1000},
-      "Cells in the row, the two ends included."),
+      "Cells in the row, the two ends included.", needs(kRover)),
   row("rover_left_reward", &Config::rover_left_reward, kReward,
-      "What the left end pays."),
+      "What the left end pays.", needs(kRover)),
   row("rover_right_reward", &Config::rover_right_reward, kReward,
-      "What the right end pays."),
+      "What the right end pays.", needs(kRover)),
   row("rover_step_reward", &Config::rover_step_reward, kReward,
-      "What every other cell pays."),
+      "What every other cell pays.", needs(kRover).unless("0")),
   row("rover_slip", &Config::rover_slip, kFraction,
-      "The chance of moving the other way."),
+      "The chance of moving the other way.", needs(kRover).unless("0")),
 }},
 }; }
 // clang-format on
@@ -288,5 +315,14 @@ const std::vector<SettingSection>& schema() {
   static const std::vector<SettingSection> sections = make_schema();
   return sections;
 }
+
+const Setting* find_setting(std::string_view key) {
+  for (const Setting& setting : all_settings()) {
+    if (setting.key == key) return &setting;
+  }
+  return nullptr;
+}
+
+std::string Setting::text(const Config& config) const { return format_setting_value(get(config)); }
 
 }  // namespace qrush

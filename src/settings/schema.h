@@ -1,14 +1,25 @@
 #pragma once
 
 #include <functional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "qrush/config.h"
+#include "settings/conditions.h"
 #include "settings/setting_value.h"
 
 namespace qrush {
+
+/// Where a setting has an effect.
+struct Scope {
+  std::vector<Condition> needs{};
+  /// As TOML, a value that says what happens elsewhere anyway. So do false, "none" and [].
+  std::string_view anyway{};
+
+  Scope unless(std::string_view value) const { return {needs, value}; }
+};
 
 struct Setting {
   std::string key;
@@ -18,6 +29,10 @@ struct Setting {
   std::function<SettingValue(const Config&)> get;
   /// False, with nothing changed, for a value that is not accepted.
   std::function<bool(Config&, const SettingValue&)> set;
+  Scope scope;
+
+  /// Its value in `config`, as TOML.
+  std::string text(const Config& config) const;
 };
 
 enum class SettingUse {
@@ -36,5 +51,12 @@ struct SettingSection {
 
 /// One row for each member of Config.
 const std::vector<SettingSection>& schema();
+
+inline auto all_settings() {
+  return schema() | std::views::transform(&SettingSection::settings) | std::views::join;
+}
+
+/// Null if there is none.
+const Setting* find_setting(std::string_view key);
 
 }  // namespace qrush

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "qrush/error.h"
+#include "settings/combinations.h"
+#include "settings/foreign_names.h"
+#include "settings/run_record.h"
 #include "settings/schema.h"
 
 namespace qrush {
@@ -11,19 +14,18 @@ namespace {
 
 constexpr size_t kMaxSettingsFileBytes = 1 << 20;
 
-const Setting& find_setting(const Assignment& assignment) {
+std::string hint_for_unknown(std::string_view key) {
+  if (const auto advice = advice_on_foreign_name(key)) return formatted(": {}", *advice);
+  if (key.contains('.')) return " (settings are not grouped into tables)";
   std::vector<std::string> keys;
-  for (const SettingSection& section : schema()) {
-    for (const Setting& setting : section.settings) {
-      if (setting.key == assignment.key) return setting;
-      keys.push_back(setting.key);
-    }
-  }
-  const std::string hint = assignment.key.find('.') == std::string::npos
-                               ? did_you_mean(assignment.key, keys)
-                               : " (settings are not grouped into tables)";
-  throw UsageError(
-      formatted("{}there is no setting '{}'{}", assignment.origin, assignment.key, hint));
+  for (const Setting& setting : all_settings()) keys.push_back(setting.key);
+  return did_you_mean(key, keys);
+}
+
+const Setting& require_setting(const Assignment& assignment) {
+  if (const Setting* setting = find_setting(assignment.key)) return *setting;
+  throw UsageError(formatted("{}there is no setting '{}'{}", assignment.origin, assignment.key,
+                             hint_for_unknown(assignment.key)));
 }
 
 void assign_value(Config& config, const Setting& setting, const SettingValue& value,
@@ -33,14 +35,10 @@ void assign_value(Config& config, const Setting& setting, const SettingValue& va
                              format_setting_value(value)));
 }
 
-std::string value_text(const Setting& setting, const Config& config) {
-  return format_setting_value(setting.get(config));
-}
-
 std::string section_toml(const SettingSection& section, const Config& config) {
   std::string toml;
   for (const Setting& setting : section.settings) {
-    toml += formatted("{} = {}\n", setting.key, value_text(setting, config));
+    toml += formatted("{} = {}\n", setting.key, setting.text(config));
   }
   return toml;
 }
@@ -49,7 +47,7 @@ std::string section_toml(const SettingSection& section, const Config& config) {
 
 void assign(Config& config, std::span<const Assignment> assignments) {
   for (const Assignment& assignment : assignments) {
-    assign_value(config, find_setting(assignment), assignment.value, assignment.origin);
+    assign_value(config, require_setting(assignment), assignment.value, assignment.origin);
   }
 }
 
@@ -60,32 +58,30 @@ void set(Config& config, std::string_view key, std::string_view value) {
 
 void validate(const Config& config) {
   Config scratch;
-  for (const SettingSection& section : schema()) {
-    for (const Setting& setting : section.settings) {
-      assign_value(scratch, setting, setting.get(config), "");
-    }
+  for (const Setting& setting : all_settings()) {
+    assign_value(scratch, setting, setting.get(config), "");
   }
-  if (config.batch_size > config.replay_capacity) {
-    throw UsageError(formatted("batch_size ({}) must not be above replay_capacity ({})",
-                               config.batch_size, config.replay_capacity));
-  }
+  require_compatible(config);
 }
 
-std::vector<Assignment> read_settings_file(const std::filesystem::path& file) {
+std::string read_settings_text(const std::filesystem::path& file) {
   try {
-    return parse_settings(read_file(file, kMaxSettingsFileBytes), file.string());
+    return read_file(file, kMaxSettingsFileBytes);
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
 }
 
+std::vector<Assignment> read_settings_file(const std::filesystem::path& file) {
+  return parse_settings(read_settings_text(file), file.string());
+}
+
 std::string to_toml(const Config& config) {
   std::string toml;
   for (const SettingSection& section : schema()) {
-    toml += formatted("{}# {}\n{}", toml.empty() ? "" : "\n", section.title,
-                      section_toml(section, config));
+    toml += formatted("# {}\n{}\n", section.title, section_toml(section, config));
   }
-  return toml;
+  return toml + note_of_written_values(config);
 }
 
 std::string acting_settings_toml(const Config& config) {
@@ -110,8 +106,8 @@ void require_same_run(const Config& before, const Config& after) {
   for (const SettingSection& section : schema()) {
     if (section.use == SettingUse::kManaging) continue;
     for (const Setting& setting : section.settings) {
-      const std::string was = value_text(setting, before);
-      const std::string is = value_text(setting, after);
+      const std::string was = setting.text(before);
+      const std::string is = setting.text(after);
       if (was == is) continue;
       throw UsageError(
           formatted("{} cannot change from {} to {} within a run", setting.key, was, is));
@@ -127,11 +123,13 @@ std::string did_you_mean(std::string_view name, std::span<const std::string> can
 std::string settings_reference() {
   std::string page;
   for (const SettingSection& section : schema()) {
-    page += formatted("\n## {}\n\n| setting | meaning | accepts | default |\n|---|---|---|---|\n",
-                      section.title);
+    page += formatted(
+        "\n## {}\n\n| setting | meaning | needs | accepts | default |\n|---|---|---|---|---|\n",
+        section.title);
     for (const Setting& setting : section.settings) {
-      page += formatted("| `{}` | {} | {} | `{}` |\n", setting.key, setting.description,
-                        setting.accepts, value_text(setting, Config{}));
+      const auto needs = setting.scope.needs | std::views::transform(&Condition::what);
+      page += formatted("| `{}` | {} | {} | {} | `{}` |\n", setting.key, setting.description,
+                        join(needs, "; "), setting.accepts, setting.text(Config{}));
     }
   }
   return page;

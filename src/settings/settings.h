@@ -11,6 +11,7 @@ namespace qrush {
 /// Throws UsageError at an unknown key or a value that its setting does not accept.
 void assign(Config& config, std::span<const Assignment> assignments);
 
+std::string read_settings_text(const std::filesystem::path& file);
 std::vector<Assignment> read_settings_file(const std::filesystem::path& file);
 
 /// The settings that a model file holds.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "settings/make_config.h"
 #include "settings/settings.h"
 #include "train/driver.h"
 
@@ -11,6 +12,22 @@ namespace {
 
 EnvProvider provider_of(const EnvFactory& custom) {
   return [custom](const Config& config) { return env_source(config, custom); };
+}
+
+// What a custom environment is like shows only when one is made.
+EnvProvider provider_refusing_unused(const EnvFactory& custom) {
+  return [custom](const Config& config) {
+    if (custom) {
+      return env_source(config, [custom, config](uint64_t seed) {
+        std::unique_ptr<Env> env = custom(seed);
+        if (env) refuse(unused_by_hand(config, traits_of_custom(env->spec())));
+        return env;
+      });
+    }
+    EnvSource native = env_source(config);
+    refuse(unused_by_hand(config, traits_of(config, std::nullopt)));
+    return native;
+  };
 }
 
 template <class Action>
@@ -76,10 +93,11 @@ RunStatus train(const Config& config, const TrainOptions& options, const EnvProv
 
 RunStatus train(ConfigSources sources, const TrainOptions& options, const EnvProvider& envs) {
   const std::filesystem::path base = working_directory();
-  const EnvSource source = envs(make_config(sources));
+  const EnvSource source = envs(draft_config(sources));
   sources.profile = source.profile;
   if (!sources.file.empty()) sources.file = base / sources.file;
-  const Config config = make_config(sources);
+  const auto [config, unused] = resolve(sources);
+  refuse(unused);
   return train_from(base, config, options, [&](const Config&) { return EnvSource(source); });
 }
 
@@ -127,7 +145,7 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
 RunStatus train(const Config& config, const TrainOptions& options) {
   Config labelled = config;
   if (options.env && config.env.empty()) labelled.env = "custom";
-  return train(labelled, options, provider_of(options.env));
+  return train(labelled, options, provider_refusing_unused(options.env));
 }
 
 RunStatus resume(const std::filesystem::path& directory, const ResumeOptions& options) {

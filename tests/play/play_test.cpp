@@ -74,7 +74,7 @@ TEST_F(Play, ShowsTheGamesThatEvaluateScores) {
   for (const char* env : {"breakout", "lunarlander", "rover"}) {
     Config config = tiny_config(env, 30);
     config.sticky_actions = 0.25;
-    Policy policy = trained(config);
+    Policy policy = trained(without_unused(config));
     const Evaluation scored =
         evaluate(policy, {.episodes = 2, .seed = 5, .epsilon = 0.5, .concurrent_games = 1});
     const auto games = watch(policy, {.episodes = 2, .seed = 5, .epsilon = 0.5, .speed = 30});

@@ -46,7 +46,10 @@ FORMS = {
 @pytest.fixture(params=FORMS)
 def trained(request):
     env, space, settings = FORMS[request.param]
-    run = train(env or Sampler(space), **{"learning_starts": 20, **settings})
+    if settings.get("preset") == "a3c":
+        run = qrush.train(env, hidden=16, threads=1, progress=False, **settings)
+    else:
+        run = train(env or Sampler(space), **{"learning_starts": 20, **settings})
     space.seed(0)
     rows = [space.sample() for _ in range(7)]
     q = run.policy.q_values(rows)

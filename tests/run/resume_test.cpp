@@ -40,7 +40,7 @@ TEST(Resume, IsExactForEveryPresetOfEveryVectorEnvironment) {
       config.eval_episodes = 1;
       config.lander_wind = true;
       config.rover_slip = 0.1;
-      expect_exact_resume(config, 701);
+      expect_exact_resume(without_unused(config), 701);
     }
   }
 }
@@ -62,7 +62,7 @@ TEST(Resume, IsExactForEveryAtariPreset) {
     config.replay_capacity = tiny.replay_capacity;
     config.learning_starts = 200;
     config.num_envs = 2;
-    expect_exact_resume(config, 251);
+    expect_exact_resume(without_unused(config), 251);
   }
 }
 

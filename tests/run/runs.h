@@ -4,6 +4,7 @@
 
 #include "qrush/policy.h"
 #include "qrush/train.h"
+#include "settings/make_config.h"
 #include "support/files.h"
 #include "support/temp_dir.h"
 #include "train/run_directory.h"
@@ -20,7 +21,8 @@ inline Config tiny_config(const std::string& env, int64_t steps) {
   config.env = env;
   config.steps = steps;
   config.threads = 1;
-  config.convolutions = {{2, 8, 4}, {2, 4, 4}};
+  const bool has_images = traits_of(config, std::nullopt).images.value_or(false);
+  if (has_images) config.convolutions = {{2, 8, 4}, {2, 4, 4}};
   config.hidden = {8};
   config.replay_capacity = 200;
   config.learning_starts = 20;
@@ -28,8 +30,12 @@ inline Config tiny_config(const std::string& env, int64_t steps) {
   config.target_update_every = 51;
   config.learning_rate = 1e-3;
   config.epsilon_decay_steps = 300;
-  config.eval_episodes = 2;
   return config;
+}
+
+/// For a test that gives the same settings to runs of several kinds.
+inline Config without_unused(const Config& config) {
+  return with_unused_reset(config, traits_of(config, std::nullopt));
 }
 
 /// episodes.csv without the column of wall-clock seconds.

@@ -2,6 +2,7 @@
 
 #include "env/registry.h"
 #include "runs.h"
+#include "settings/make_config.h"
 #include "settings/presets.h"
 #include "settings/schema.h"
 
@@ -88,6 +89,152 @@ TEST(Settings, AConfigFilledInByHandIsChecked) {
   EXPECT_THAT(refusal([](Config& c) { c.stop_score = NAN; }), HasSubstr("stop_score"));
   EXPECT_THAT(refusal([](Config& c) { c.loss = static_cast<Loss>(77); }), HasSubstr("loss"));
   EXPECT_THAT(refusal([](Config& c) { c.replay_capacity = 8; }), HasSubstr("replay_capacity"));
+}
+
+// Settings as "key=value", separated by spaces.
+ConfigSources sources_of(const std::string& env, std::string_view settings) {
+  ConfigSources sources{.env = env, .allow_custom_env = true};
+  for (const auto part : std::views::split(settings, ' ')) {
+    const std::string text(std::from_range, part);
+    sources.overrides.push_back({text.substr(0, text.find('=')), text.substr(text.find('=') + 1)});
+  }
+  return sources;
+}
+
+std::vector<std::string> unused_keys(const ConfigSources& sources) {
+  return resolve(sources).unused | std::views::transform(&UnusedSetting::key) |
+         std::ranges::to<std::vector>();
+}
+
+struct Case {
+  std::string env;
+  std::string context;
+  std::string settings;
+};
+
+TEST(Settings, ThoseWithoutEffectAreRefused) {
+  const std::string pqn = "algorithm=pqn";
+  const Case cases[] = {
+      {"breakout", "seed=1",
+       "loss=huber noise_scale=1 max_gradient_norm=1 eval_episodes=5 "
+       "learning_rate_decay_steps=5 rmsprop_epsilon=1 epsilon_decay_rate=0.5 residual_blocks=1 "
+       "dueling_streams=separate frame_skip_max=2 image_layout=flat lander_wind=true fit_epochs=2"},
+      {"breakout", "objective=quantile n_step=5 history=1",
+       "value_min=0 value_max=1 n_step_max=3 backups_per_reward=5 history_padding=zeros"},
+      {"breakout", "preset=zoo", "mask_margin=1 value_min=0 priority_exponent=1 rollout_steps=4"},
+      {"breakout", "preset=rainbow",
+       "epsilon_decay_steps=9 epsilon_decay_starts=9 epsilon_schedule=linear"},
+      {"cartpole", "seed=1",
+       "history=4 convolutions=[[1,1,1]] residual_stages=4 frame_skip=4 "
+       "sticky_actions=true fire=forced actions=FIRE rover_cells=9 lander_gravity=-1 "
+       "value_weight=1 "
+       "entropy_weight=1 q_lambda=1 munchausen_weight=1 munchausen_temperature=1 mask_margin=1"},
+      {"cartpole", "preset=a3c",
+       "replay_capacity=5 learning_starts=5 batch_size=64 train_every=5 "
+       "target_update_every=5 target_tau=0.5 loss=huber epsilon_decay_steps=5 objective=quantile"},
+      {"cartpole", "preset=fitted-q",
+       "updates_per_train=2 target_update_every=5 target_update_on_episode_end=true"},
+      {"cartpole", pqn,
+       "replay_capacity=5 learning_starts=5 train_every=5 updates_per_train=2 "
+       "target_update_every=5 target_tau=0.5 n_step=3"},
+      {"cartpole", "optimizer=rmsprop target_update_every=0 hidden=[]",
+       "adam_epsilon=1 target_tau=0.5 layer_norm=true"},
+      {"cartpole", "preset=textbook", "epsilon_decay_steps=5"},
+      {"lunarlander", "seed=1", "lander_wind_power=1 lander_turbulence_power=1"},
+      {"mine", "seed=1", "history=2 noop_max=5 max_episode_frames=9"},
+  };
+  for (const auto& [env, context, settings] : cases) {
+    std::vector<std::string> keys;
+    for (const Override& one : sources_of(env, settings).overrides) keys.push_back(one.key);
+    EXPECT_THAT(unused_keys(sources_of(env, context + " " + settings)),
+                ::testing::UnorderedElementsAreArray(keys));
+  }
+  EXPECT_EQ(failure_of<UsageError>([] { make_config(sources_of("pong", "loss=squared")); }),
+            R"(loss = "squared" would have no effect: it needs a scalar Q, and this run has )"
+            R"(objective = "auto" and atoms = 51)");
+}
+
+TEST(Settings, ThoseWithEffectOrSwitchedOffAreTaken) {
+  const Case cases[] = {
+      {"cartpole", "seed=1",
+       "history=1 convolutions=[] sticky_actions=0 frame_skip=1 fire=none "
+       "life_loss_terminal=false mask_margin=none image_layout=flat fit_epochs=1"},
+      {"cartpole", "preset=a3c", "dueling=false atoms=1 target_tau=1 epsilon_end=0 n_step=5"},
+      {"cartpole", "algorithm=pqn optimizer=radam",
+       "n_step=1 q_lambda=1 rollout_steps=4 fit_epochs=2 "
+       "batch_size=8 loss=huber noisy=true adam_epsilon=1 layer_norm=true "
+       "dueling_streams=separate"},
+      {"cartpole", "preset=fitted-q munchausen=true", "target_tau=0.5 munchausen_temperature=1"},
+      {"breakout", "preset=textbook",
+       "mask_margin=1 loss=squared residual_stages=4 residual_blocks=1"},
+      {"lunarlander", "lander_wind=true", "lander_wind_power=1"},
+  };
+  for (const auto& [env, context, settings] : cases) {
+    EXPECT_THAT(unused_keys(sources_of(env, context + " " + settings)), ElementsAre());
+  }
+}
+
+TEST(Settings, ContradictionsAreRefusedWhereverTheyComeFrom) {
+  for (const auto& [settings, cause] : {std::pair{"algorithm=a3c", "dueling belongs to Q-learning"},
+                                        {"preset=a3c munchausen=true", "munchausen belongs"},
+                                        {"algorithm=pqn double_q=true", "double_q must be off"},
+                                        {"preset=fitted-q prioritized=true", "with fitted-q"},
+                                        {"munchausen=true double_q=true", "with munchausen"},
+                                        {"network_form=state-action", "dueling needs"},
+                                        {"atoms=5 value_min=10", "below value_max"}}) {
+    EXPECT_THAT(failure_of<UsageError>([&] { resolve(sources_of("cartpole", settings)); }),
+                HasSubstr(cause));
+  }
+}
+
+TEST(Settings, ARunsFileIsTakenWholeButNotAnEditWithoutEffect) {
+  const TempDir dir;
+  const std::string written =
+      to_toml(make_config(sources_of("cartpole", "noisy=true noise_scale=2")));
+  const auto edited = [&](std::string_view from, std::string_view to, const char* more = "seed=1") {
+    std::string text = written;
+    ConfigSources sources = sources_of("", more);
+    sources.file = dir.write("config.toml", text.replace(text.find(from), from.size(), to));
+    return unused_keys(sources);
+  };
+  EXPECT_THAT(edited("noisy = true", "noisy = false"), ElementsAre());
+  EXPECT_THAT(edited("noise_scale = 2", "noise_scale = 3"), ElementsAre());
+  EXPECT_THAT(edited("history = 4\n", ""), ElementsAre());
+  EXPECT_THAT(edited("# written = {", "# written = "), ElementsAre());
+  EXPECT_THAT(edited("", "", "atoms=5 noisy=false preset=FAST"), ElementsAre());
+  EXPECT_THAT(edited("history = 4", "history = 2"), ElementsAre("history"));
+  EXPECT_THAT(edited(R"(loss = "squared")", R"(loss = "huber")", "atoms=5"), ElementsAre("loss"));
+  EXPECT_THAT(edited("", "", "history=4"), ElementsAre("history"));
+  EXPECT_THAT(edited("", "", "preset=zoo"), ElementsAre("preset"));
+}
+
+TEST(Settings, ARunsFileIsNotChangedByWhatItsPresetHasGainedSince) {
+  const TempDir dir;
+  const Config config = make_config({"rover"});
+  ASSERT_EQ(config.best_model, BestModelChoice::kLast);
+  std::string text = to_toml(config);
+  text.insert(text.find("best_model"), "# ");
+  EXPECT_EQ(make_config({.file = dir.write("a.toml", text)}).best_model, Config{}.best_model);
+}
+
+TEST(Settings, TrainRefusesAValueWithoutEffectInAConfigFilledInByHand) {
+  const TempDir dir;
+  Config config = make_config(sources_of("cartpole", "steps=10 threads=1"));
+  config.atoms = 5;  // The preset's loss is no longer used, which is not the caller's doing.
+  EXPECT_EQ(train(config, {dir.path() / "a"}).steps, 10);
+  config.noise_scale = 2;
+  EXPECT_THAT(failure_of<UsageError>([&] { train(config, {dir.path() / "b"}); }),
+              HasSubstr("noise_scale"));
+
+  const EnvFactory env = games_scoring(2, [](int64_t) { return 0; });
+  config = make_config(sources_of("mine", "steps=10 threads=1"));
+  EXPECT_EQ(train(config, {dir.path() / "c", env}).steps, 10);
+  config.convolutions = {{1, 1, 1}};
+  EXPECT_THAT(failure_of<UsageError>([&] { train(config, {dir.path() / "d", env}); }),
+              HasSubstr("needs images"));
+
+  config = make_config({.file = QRUSH_FIXTURES "/v1/runs/unused-settings/config.toml"});
+  EXPECT_EQ(train(config, {dir.path() / "e"}).steps, config.steps);
 }
 
 struct AnyMember {

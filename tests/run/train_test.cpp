@@ -12,6 +12,7 @@ TEST(Train, LogsEachWholeGameWithItsTrueScore) {
   Config config = tiny_config("", 7);
   config.clip_rewards = true;
   config.epsilon_end = 1;
+  config = without_unused(config);
   // Two lives: rewards 1 and 4, then 7.
   const auto env = ScriptedEnv::factory([](const ScriptedEnv::Position& at, int, Frame) {
     const int64_t turn = at.total % 3;
@@ -77,6 +78,7 @@ TEST(Train, OneSeedGivesOneResultHoweverTheRunIsWatched) {
     Config config = tiny_config(env, steps);
     config.num_envs = 3;
     config.max_episode_frames = 200;
+    config = without_unused(config);
     train(config, {dir.path() / "plain"});
 
     config.threads = 3;

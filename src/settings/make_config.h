@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "qrush/settings.h"
+#include "settings/unused_settings.h"
+
+namespace qrush {
+
+/// The sources laid over each other, with each value checked alone. That is enough to make the
+/// environment, whose profile may then change what the preset gives.
+Config draft_config(const ConfigSources& sources);
+
+struct Resolution {
+  Config config;
+  /// Of the values that the user chose.
+  std::vector<UnusedSetting> unused;
+};
+
+/// Throws UsageError as make_config does, but leaves it to the caller to refuse `unused`.
+Resolution resolve(const ConfigSources& sources);
+
+/// A Config does not say who filled it in. These are the unused values that are neither their
+/// setting's default nor the preset's.
+std::vector<UnusedSetting> unused_by_hand(const Config& config, const EnvTraits& env);
+
+/// `config`, with the defaults in place of those.
+Config with_unused_reset(Config config, const EnvTraits& env);
+
+}  // namespace qrush
