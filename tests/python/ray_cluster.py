@@ -1,9 +1,10 @@
-"""ray_cluster.py COMMAND...: runs a sweep on two Ray nodes, and kills one while it trains.
+"""ray_cluster.py SCENARIO COMMAND...: runs a sweep on a Ray cluster, and disturbs it.
 
 test_sweep.py runs this in namespaces of its own. The sweep writes to ./out.
 """
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 import psutil
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 
 def keep_ray_to_itself(home):
@@ -51,6 +53,41 @@ def kill_while_training(cluster, node, disk, sweep):
     sys.exit("the sweep ended before the second node could be killed")
 
 
+def kill_a_node(cluster, home, command):
+    second = add_node(cluster, home / "second")
+    with subprocess.Popen(command) as sweep:
+        kill_while_training(cluster, second, home / "second", sweep)
+    assert any((home / "second").glob("qrush-*/checkpoint.qrush")), "no run was lost"
+    assert sweep.returncode == 0
+
+
+def follow_and_terminate(cluster, home, command):
+    """One TensorBoard watches the first run through two commands. No fetch is due in either."""
+    run = Path("out/cartpole/default/seed-1")
+    board = EventAccumulator(str(run))
+
+    def last_step():
+        if run.exists() and "episode/score" in board.Reload().Tags()["scalars"]:
+            return board.Scalars("episode/score")[-1].step
+        return 0
+
+    for _ in range(2):
+        with subprocess.Popen(command) as sweep:
+            for _ in range(2):
+                seen, deadline = last_step(), time.monotonic() + 90
+                while last_step() <= seen and sweep.poll() is None:
+                    if time.monotonic() > deadline:
+                        sweep.kill()
+                    time.sleep(0.1)
+            seen = last_step()
+            sweep.terminate()
+        assert sweep.returncode == 130
+        assert json.loads((run / "summary.json").read_text())["steps"] >= seen
+
+
+SCENARIOS = {"kill-a-node": kill_a_node, "follow-and-terminate": follow_and_terminate}
+
+
 def main():
     assert os.getpid() == 1, "this mounts a file, so it needs namespaces of its own"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
@@ -62,13 +99,9 @@ def main():
 
         cluster = Cluster()
         add_node(cluster, home / "head")
-        second = add_node(cluster, home / "second")
-        with subprocess.Popen([*sys.argv[1:], "--ray", cluster.address]) as sweep:
-            kill_while_training(cluster, second, home / "second", sweep)
-        assert any((home / "second").glob("qrush-*/checkpoint.qrush")), "no run was lost"
+        SCENARIOS[sys.argv[1]](cluster, home, [*sys.argv[2:], "--ray", cluster.address])
         cluster.shutdown()
-        return sweep.returncode
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -88,12 +88,43 @@ def test_a_broken_sweep_goes_on_where_it_was(number, status):
     assert_as_if_unbroken(broken[0])
 
 
+PYTHON = [sys.executable, "-c", "import qrush; qrush.sweep('a.toml', out='out', jobs=2)"]
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize(
+    ("command", "status"), [([*COMMAND, "--jobs=2"], 130), (PYTHON, -signal.SIGTERM)]
+)
+def test_sigterm_saves_every_run(command, status, send):
+    write_sweep('envs = "cartpole"\nseeds = 3', steps=10**9)
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE) as process:
+        logs = [Path(f"out/cartpole/default/seed-{seed}/episodes.csv") for seed in (1, 2)]
+        wait_for(lambda: all(log.exists() and log.stat().st_size > 1000 for log in logs))
+        send(process.pid, signal.SIGTERM)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == status
+    assert len(runs_in()) == 2
+    for log in logs:
+        assert summary(log.parent)["episodes"] == len(log.read_text().splitlines()) - 1
+
+
+class Unrebuildable(Exception):
+    def __init__(self, first, second):
+        super().__init__()
+
+
 class Fragile(Counter):
     def step(self, action):
         if self.length == 3 and not Path("mended").exists():
             raise RuntimeError("it snapped")
         if self.length == 4:
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.length == 6:
+            raise KeyError(None)
+        if self.length == 7:
+            raise Unrebuildable(1, 2)
+        if self.length == 8:
+            sys.exit()
         return super().step(action)
 
 
@@ -110,6 +141,59 @@ def test_a_failed_run_is_named_and_the_others_finish():
 
     write_sweep('envs = "Fragile-v0"', "[grid]\nenv_kwargs = [{length = 4}]", steps=200)
     with pytest.raises(qrush.Error, match="a worker was killed"):
+        qrush.sweep("a.toml", out="out")
+
+
+def test_a_failure_without_words_is_named_by_its_kind():
+    lengths = "[grid]\nenv_kwargs = [{length = 6}, {length = 7}, {length = 8}]"
+    write_sweep('envs = "Fragile-v0"', lengths, steps=200)
+    assert sorted(qrush.sweep("a.toml", out="out").failures.values()) == [
+        f"the run raised {kind}" for kind in ["KeyError(None)", "SystemExit()", "Unrebuildable()"]
+    ]
+
+
+def test_a_fixed_setting_may_serve_only_some_arms(capsys):
+    write_sweep('envs = "cartpole"', "[grid]\nnoisy = [false, true]", steps=200, noise_scale=2)
+    result = qrush.sweep("a.toml", out="out")
+    assert "Only some arms use noise_scale" in capsys.readouterr().err
+    assert [len(arm.scores) for arm in result.arms] == [1, 1]
+    assert qrush.load("out/cartpole/noisy=true/seed-1").settings["noise_scale"] == 2
+    assert_as_if_unbroken(Path("out/cartpole/noisy=false/seed-1"))
+    assert qrush.sweep("a.toml", out="out").arms == result.arms
+
+
+SEARCH = "[search]\ntrials = 2\nchecks = 1\nspace.gamma = {low = 0.1, high = 0.9}"
+
+
+@pytest.mark.parametrize("varied", ["[grid]\ngamma = [0.1, 0.9]", SEARCH], ids=["grid", "search"])
+@pytest.mark.parametrize("contents", ["", "{}", "null", '{"outcome": "running", "steps": null}'])
+def test_a_damaged_summary_is_named_and_written_again(varied, contents, capsys):
+    write_sweep('envs = "cartpole"', varied, steps=300)
+    before = qrush.sweep("a.toml", out="out")
+    file = runs_in()[0] / "summary.json"
+    file.write_text(contents)
+    assert qrush.sweep("a.toml", out="out").arms == before.arms
+    assert f"{file} is empty or damaged" in capsys.readouterr().err
+
+
+def completed_trials():
+    storage = JournalStorage(JournalFileBackend("out/cartpole/optuna.log"))
+    study = optuna.load_study(study_name="qrush", storage=storage)
+    return study.get_trials(states=[optuna.trial.TrialState.COMPLETE])
+
+
+def test_a_search_survives_a_kill_within_any_record_of_its_journal():
+    write_sweep('envs = "cartpole"', SEARCH, steps=300)
+    qrush.sweep("a.toml", out="out", jobs=1)
+    journal = Path("out/cartpole/optuna.log")
+    lines = journal.read_bytes().splitlines(keepends=True)
+    for number, line in enumerate(lines):
+        journal.write_bytes(b"".join(lines[:number]) + line[: len(line) // 2])
+        assert not qrush.sweep("a.toml", out="out", jobs=1).failures
+        assert len(completed_trials()) == 2, number
+
+    journal.write_bytes(b"".join([lines[0], lines[1][9:], *lines[2:]]))
+    with pytest.raises(qrush.Error, match="optuna.log is damaged in line 2"):
         qrush.sweep("a.toml", out="out")
 
 
@@ -161,6 +245,20 @@ def test_search_prunes_and_takes_up_a_broken_trial():
         ('envs = "rover"\n[search]\nspace.gamma = [0.5]', "trials must be"),
         ('envs = "rover"\n[search.space]\ngamma = {low = 0, high = 1, log = true}', "above zero"),
         ("envs = rover", "a.toml: .*line 1"),
+        ('envs = "rover"\nfetch_every_seconds = "none"', "fetch_every_seconds must be a time"),
+        ('envs = "rover"\n[settings]\nbuffer_size = 9', "use replay_capacity"),
+        ('envs = "rover"\n[settings]\nenv_kwargs = {day = 1999-01-01}', "date"),
+        ('envs = "rover"\n[settings]\nhistory = 2', "history = 2 would have no effect"),
+        ('envs = "rover"\n[grid]\natoms = [1, 5]\nloss = ["huber"]', "atoms=5,loss=huber: loss"),
+        ('envs = "rover"\n[grid]\nalgorithm = ["dqn", "a3c"]', "algorithm=a3c: dueling"),
+        ('envs = "pong"\n[grid]\nactions = [["FIRE"], ["JUMP"]]', "no action 'JUMP'"),
+        ('envs = "pong"\n[grid]\nconvolutions = [[[1, 9, 16], [1, 9, 1]]]', "convolutions="),
+        ('envs = ["rover", "Pendulum-v1"]', "Pendulum-v1: .*action"),
+        (
+            'envs = "rover"\n[search]\ntrials = 1\nspace.batch_size = {low = 8, high = 200}\n'
+            "space.replay_capacity = {low = 100, high = 1000}",
+            "batch_size=200,replay_capacity=100: batch_size",
+        ),
     ],
 )
 def test_a_wrong_file_is_refused_before_anything_is_made(text, cause):
@@ -193,7 +291,7 @@ def test_an_address_without_a_cluster_is_refused():
     assert os.listdir() == ["a.toml"]
 
 
-def test_ray_cluster_gives_every_result_although_a_node_is_killed():
+def on_ray_cluster(scenario):
     # Ray sees only loopback there, and none of its processes outlives the namespaces.
     isolated = [
         "unshare",
@@ -205,9 +303,21 @@ def test_ray_cluster_gives_every_result_although_a_node_is_killed():
     ]
     if subprocess.run([*isolated, "true"], check=False).returncode != 0:
         pytest.skip("this system does not allow namespaces")
-    write_sweep('envs = "cartpole"\nseeds = 6\nfetch_every_seconds = 0.2', steps=200_000)
     script = Path(__file__).with_name("ray_cluster.py")
-    subprocess.run([*isolated, sys.executable, script, *COMMAND], check=True, timeout=600)
+    subprocess.run([*isolated, sys.executable, script, scenario, *COMMAND], check=True, timeout=600)
+
+
+def test_on_ray_tensorboard_follows_a_run_and_sigterm_saves_it():
+    write_sweep('envs = "cartpole"\nseeds = 2', steps=10**9, hidden=[256, 256], train_every=1)
+    on_ray_cluster("follow-and-terminate")
+    (run,) = runs_in()
+    logged = len((run / "episodes.csv").read_text().splitlines()) - 1
+    assert summary(run)["episodes"] == logged
+
+
+def test_ray_cluster_gives_every_result_although_a_node_is_killed():
+    write_sweep('envs = "cartpole"\nseeds = 6\nfetch_every_seconds = 0.2', steps=200_000)
+    on_ray_cluster("kill-a-node")
     (arm,) = summary("out")["arms"]
     assert len(arm["scores"]) == 6
     for run in runs_in():

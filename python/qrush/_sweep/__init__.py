@@ -5,7 +5,9 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import signal
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
@@ -13,16 +15,18 @@ from os import PathLike
 from pathlib import Path
 
 from qrush._native import core
-from qrush._native.core import UsageError
+from qrush._native.core import Error, UsageError
 from qrush._sweep.arms import Arm, Trainer
+from qrush._sweep.files import SUMMARY_FILE, replace_file
 from qrush._sweep.plan import Plan, label_of, read_plan
-from qrush._sweep.workers import LocalWorkers, RayWorkers, Workers, cores_of_run, replace_file
+from qrush._sweep.rehearsal import require_sound_arms
+from qrush._sweep.signals import put_off
+from qrush._sweep.workers import LocalWorkers, Workers, cores_of_run
 from qrush._viewing import report
 
 __all__ = ["Arm", "Sweep", "sweep"]
 
 RECORD_FILE = "sweep.json"
-SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 
 
@@ -67,6 +71,8 @@ def sweep(
 ) -> Sweep:
     """Trains the runs that a TOML file describes. Called again, it does only what is left.
 
+    Ctrl-C, SIGTERM and SIGHUP save the runs in progress, and then take their course.
+
     Args:
         file: The sweep, as docs/sweep.md describes.
         out: Its directory; by default, the file's stem under runs/.
@@ -79,7 +85,7 @@ def sweep(
     """
     plan = read_plan(Path(file))
     directory = Path("runs", Path(file).stem) if out is None else Path(out)
-    if jobs is not None and not 1 <= jobs <= 10_000:
+    if jobs is not None and jobs not in range(1, 10_001):
         raise UsageError(f"jobs must be from 1 to 10000, not {jobs}")
     for package, is_needed in {"ray": ray, "optuna": plan.search}.items():
         if is_needed and not find_spec(package):
@@ -89,15 +95,28 @@ def sweep(
         counts = plan.grid.get("threads", [plan.fixed["threads"]])
         return jobs or max(1, cores // min(cores_of_run(count, machine_cores) for count in counts))
 
-    here = core.available_cores()
-    workers: Workers = (
-        RayWorkers(ray, plan.fetch_every_seconds) if ray else LocalWorkers(width(here, here))
-    )
-    with closing(workers), _claimed(directory, plan):
-        trainer = Trainer(
-            plan, directory, workers, width(workers.cores, workers.machine_cores), progress
-        )
-        result = Sweep(directory, _train_arms(trainer), trainer.failures)
+    workers: Workers
+    if ray:
+        from qrush._sweep.ray_workers import RayWorkers
+
+        workers = RayWorkers(ray, plan.fetch_every_seconds)
+    else:
+        workers = LocalWorkers(width(core.available_cores(), core.available_cores()))
+    try:
+        with put_off(signal.SIGTERM, signal.SIGHUP, meanwhile=workers.stop), closing(workers):
+            at_once = width(workers.cores, workers.machine_cores)
+            return _carry_out(Trainer(plan, directory, workers, at_once, progress), Path(file))
+    except CancelledError:
+        raise Error("a signal stopped the sweep; running it again continues it") from None
+
+
+def _carry_out(trainer: Trainer, file: Path) -> Sweep:
+    try:
+        require_sound_arms(trainer)
+    except UsageError as error:
+        raise UsageError(f"{file}: {error}") from None
+    with _claimed(trainer.directory, trainer.plan):
+        result = Sweep(trainer.directory, _train_arms(trainer), trainer.failures)
         _write_results(result)
     return result
 
@@ -159,9 +178,9 @@ def _require_same_sweep(directory: Path, plan: Plan) -> None:
                 raise UsageError(f"{directory} has a {name} of its own; choose another directory")
     elif any(directory.glob("*/*/seed-*/config.toml")):
         try:
-            before = dict(json.loads(record.read_text("utf-8-sig")))
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"{record} is damaged: {error}") from None
+            before = dict(json.loads(record.read_bytes()))
+        except (TypeError, ValueError):
+            raise UsageError(f"{record} is empty or damaged; delete it to go on") from None
         for key in sorted(before.keys() | fixed.keys()):
             if before.get(key) != fixed.get(key):
                 raise UsageError(

@@ -6,15 +6,19 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from qrush._native import core
+from qrush._native.core import Error
+from qrush._sweep.files import SUMMARY_FILE
 from qrush._sweep.plan import Plan, Settings, directory_name, label_of
 from qrush._sweep.runs import TO_THE_END, Job
 from qrush._sweep.workers import Workers, WorkersLost
+
+STUDY_FILE = "optuna.log"
 
 Item = TypeVar("Item")
 
@@ -58,15 +62,22 @@ class Trainer:
         self._locks: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
     def jobs(self, env: str, varied: Settings, pause_step: int = TO_THE_END) -> list[Job]:
-        arm = self.directory / directory_name(env) / directory_name(label_of(varied))
-        settings = {"env": env} | self.plan.fixed | varied
-        jobs = [
-            Job(arm / f"seed-{seed}", settings | {"seed": seed}, pause_step)
-            for seed in self.plan.seeds
-        ]
+        jobs = [self._job(env, varied, seed, pause_step) for seed in self.plan.seeds]
         for job in jobs:
             job.require_own_run()
         return jobs
+
+    def study_file(self, env: str) -> Path:
+        return self.directory / directory_name(env) / STUDY_FILE
+
+    def has_begun(self, env: str, varied: Settings) -> bool:
+        """Whether an earlier command has trained some of this arm, or of its search."""
+        if self.plan.search:
+            return any(self.study_file(env).parent.glob(f"*/seed-*/{SUMMARY_FILE}"))
+        return any(self._job(env, varied, seed).has_begun() for seed in self.plan.seeds)
+
+    def rehearse(self, env: str, varied: Settings) -> dict[str, str]:
+        return self._workers.rehearse(self._job(env, varied, self.plan.seeds[0]))
 
     def train(self, jobs: list[Job]) -> None:
         """A job that fails is noted in `failures`, and the others go on."""
@@ -93,19 +104,26 @@ class Trainer:
         if self._progress:
             sys.stderr.write(f"{message}\n")
 
+    def _job(self, env: str, varied: Settings, seed: int, pause_step: int = TO_THE_END) -> Job:
+        arm = self.directory / directory_name(env) / directory_name(label_of(varied))
+        settings = {"env": env} | self.plan.fixed | varied | {"seed": seed}
+        return Job(arm / f"seed-{seed}", settings, pause_step)
+
     def _finish(self, job: Job) -> None:
         name = job.directory.relative_to(self.directory)
         with self._locks[job.directory], self._slots:
             if job.is_done():
                 return
+            if job.has_damaged_summary():
+                self.say(f"{job.directory / SUMMARY_FILE} is empty or damaged; resuming that run")
             try:
                 while not job.is_done():
                     self._workers.advance(job)
-            except (CancelledError, WorkersLost):
+            except WorkersLost:
                 raise
-            except Exception as error:  # The user's environment may raise anything.
-                self.failures[job.directory] = str(error) or repr(error)
-                self.say(f"{name} failed: {self.failures[job.directory]}")
+            except (Error, OSError) as error:
+                self.failures[job.directory] = str(error)
+                self.say(f"{name} failed: {error}")
                 return
         if job.pause_step == TO_THE_END:
             score = job.score()

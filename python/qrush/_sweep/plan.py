@@ -1,4 +1,4 @@
-"""Reads a sweep's file, and refuses a wrong one before anything is trained."""
+"""Reads a sweep's file, and checks each of its values alone."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Plan:
 
 
 def resolved(settings: Settings) -> Settings:
-    """Every setting of the run that `settings` describe."""
+    """Every setting of the run that `settings` describe, before its environment is known."""
     return tomllib.loads(core.resolve(as_toml(settings)))
 
 
@@ -112,29 +112,14 @@ def _plan_of(document: Settings) -> Plan:
     plan = Plan(
         envs,
         _values(first, "seed", seeds),
-        _values(first, "time_limit_seconds", [document.get("fetch_every_seconds", 300)])[0],
+        _seconds(first, document.get("fetch_every_seconds", 300), "fetch_every_seconds"),
         fixed,
         {key: _values(first, key, _listed(values)) for key, values in grid.items()},
         search,
     )
     if len(envs) * len(seeds) * math.prod(map(len, plan.grid.values())) > MAX_RUNS:
         raise UsageError(f"a sweep has at most {MAX_RUNS} runs")
-    for env in envs:
-        _require_sound(plan, env)
     return plan
-
-
-def _require_sound(plan: Plan, env: str) -> None:
-    points = plan.grid_points()
-    for key, choice in plan.search.space.items() if plan.search else ():
-        ends = [choice.low, choice.high] if isinstance(choice, Range) else choice
-        points += [{key: value} for value in ends]
-    kwargs = {resolved({"env": env} | plan.fixed | point)["env_kwargs"] for point in points}
-    if not core.is_native(env):
-        from qrush._environments import Environments
-
-        for text in kwargs:
-            Environments.by_id(env, text).close()
 
 
 def _search_of(value: object, base: Settings) -> Search:
@@ -147,7 +132,9 @@ def _search_of(value: object, base: Settings) -> Search:
         )
     if not space:
         raise UsageError("[search.space] must name a setting to search over")
-    trials = _count(table.get("trials"), "trials", 1)
+    if "trials" not in table:
+        raise UsageError("trials must be given in [search]: the number of arms to try")
+    trials = _count(table["trials"], "trials", 1)
     return Search(trials, _count(table.get("checks", 3), "checks", 0), space)
 
 
@@ -183,6 +170,9 @@ def _settings(value: object, place: str) -> Settings:
         raise UsageError(f"{place} must be a table")
     for key in value.keys() & {"env", "seed", "envs", "seeds"}:
         raise UsageError(f"{place} cannot have '{key}'; envs and seeds go above the first table")
+    for alias, key in ALIASES.items():
+        if alias in value and key in value:
+            raise UsageError(f"{place} has both {alias} and {key}, which are one setting")
     return {str(ALIASES.get(key, key)): item for key, item in value.items()}
 
 
@@ -191,12 +181,17 @@ def _listed(value: object) -> list[Any]:
 
 
 def _values(base: Settings, key: str, values: list[Any]) -> list[Any]:
-    # These two limit each other, and only whole combinations are to be judged by that.
-    roomy = {"batch_size": 1, "replay_capacity": 4096}
-    found = [resolved(base | roomy | {key: value})[key] for value in values]
+    found = [resolved(base | {key: value})[key] for value in values]
     if not found or len({json.dumps(value) for value in found}) < len(found):
         raise UsageError(f"{key} needs one or more values, all different, not {values}")
     return found
+
+
+def _seconds(base: Settings, value: object, name: str) -> float:
+    try:
+        return float(_values(base, "time_limit_seconds", [value])[0])
+    except (UsageError, ValueError):
+        raise UsageError(f'{name} must be a time such as 90 or "5m", not {value!r}') from None
 
 
 def _count(value: object, name: str, least: int) -> int:

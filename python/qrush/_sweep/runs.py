@@ -5,18 +5,21 @@ from __future__ import annotations
 import json
 import math
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from qrush._native import core
-from qrush._native.core import UsageError
+from qrush._native.core import Error, UsageError
+from qrush._sweep.files import CONFIG_FILE, SUMMARY_FILE
 from qrush._sweep.plan import Settings, resolved
-from qrush._training import resume, train
+from qrush._training import Hooks, as_toml, resume, train
 
 TO_THE_END = 2**62
 # A run writes the first two in its own way, and the others do not change what it learns.
 UNCOMPARED_SETTINGS = {"env", "env_kwargs", "threads", "checkpoint_every"}
+SUMMARY_FIELDS = {"outcome": str, "seconds": float, "steps": int}
 
 
 @dataclass(frozen=True)
@@ -27,35 +30,41 @@ class Job:
     settings: Settings
     pause_step: int = TO_THE_END
 
+    def has_begun(self) -> bool:
+        return (self.directory / CONFIG_FILE).exists()
+
     def require_own_run(self) -> None:
         """Refuses a run that was put in the directory, or extended, by anything but the sweep."""
-        file = self.directory / "config.toml"
-        if not file.exists():
+        if not self.has_begun():
             return
+        file = self.directory / CONFIG_FILE
         try:
             found = tomllib.loads(file.read_text("utf-8-sig"))
         except ValueError as error:
             raise UsageError(f"{file}: {error}") from None
+        if missing := {"env", "steps"} - found.keys():
+            raise UsageError(f"{file} lacks {min(missing)}; move that run away to train it afresh")
         wanted = resolved(self.settings)
         # The default length of a Gymnasium environment's run follows from its observations.
         limits = ["steps", "stop_score"] if core.is_native(self.settings["env"]) else []
         for key in sorted({*self.settings, *limits} - UNCOMPARED_SETTINGS):
             if found.get(key) != wanted[key]:
                 raise UsageError(
-                    f"{self.directory} has {key} = {found.get(key)}, but the sweep's is "
+                    f"{self.directory} has {key} = {found.get(key, 'unset')}, but the sweep's is "
                     f"{wanted[key]}; move that run away, and the sweep trains it afresh"
                 )
 
     def is_done(self) -> bool:
-        try:
-            summary = json.loads((self.directory / "summary.json").read_text("utf-8-sig"))
-        except (FileNotFoundError, ValueError):
-            return False  # Resuming writes it again.
-        return (
+        summary = self._summary()
+        return summary is not None and (
             summary["outcome"] in ("finished", "reached-score", "time-limit")
             or summary["seconds"] >= self.seconds_allowed
             or summary["steps"] >= self.pause_step
         )
+
+    def has_damaged_summary(self) -> bool:
+        """A power cut can leave it empty. Resuming writes it again."""
+        return (self.directory / SUMMARY_FILE).exists() and self._summary() is None
 
     @property
     def seconds_allowed(self) -> float:
@@ -77,7 +86,39 @@ class Job:
 
         on_episode = None if self.pause_step == TO_THE_END else before_pause
         hooks: Settings = {"on_progress": on_progress, "on_episode": on_episode, "progress": False}
-        if (self.directory / "config.toml").exists():
-            resume(self.directory, threads=self.settings["threads"], **hooks)
-        else:
-            train(out=self.directory, **hooks, **self.settings)
+        with _errors_as_text():
+            if self.has_begun():
+                resume(self.directory, threads=self.settings["threads"], **hooks)
+            else:
+                # Given whole, the settings may hold a fixed one that only other arms use.
+                whole, _ = self._examine(build=False)
+                train(out=self.directory, **hooks, **whole)
+
+    def rehearse(self) -> dict[str, str]:
+        """Sets the run up, in memory only. Gives, for each setting without effect, the reason."""
+        with _errors_as_text():
+            return self._examine(build=True)[1]
+
+    def _examine(self, build: bool) -> tuple[Settings, dict[str, str]]:
+        with closing(Hooks()) as hooks:
+            toml, unused = core.examine(hooks, as_toml(self.settings), build)
+        return tomllib.loads(toml), dict(unused)
+
+    def _summary(self) -> Settings | None:
+        try:
+            summary = json.loads((self.directory / SUMMARY_FILE).read_bytes())
+            return {key: kind(summary[key]) for key, kind in SUMMARY_FIELDS.items()}
+        except (FileNotFoundError, LookupError, TypeError, ValueError):
+            return None
+
+
+@contextmanager
+def _errors_as_text() -> Iterator[None]:
+    """The user's environment may raise anything, which another process may be unable to rebuild."""
+    try:
+        yield
+    except Error:
+        raise
+    except (Exception, SystemExit) as error:
+        is_sentence = " " in str(error) and not isinstance(error, KeyError)
+        raise Error(str(error) if is_sentence else f"the run raised {error!r}") from None
