@@ -38,6 +38,7 @@ class Parser {
 
     CLI::App& resume = add_verb("resume", Arguments::Verb::kResume, "Continue or extend a run");
     resume.add_option("DIR", arguments_.subject, "The run's directory")->required();
+    add_env(resume);
     add_run_options(resume);
 
     CLI::App& eval = add_verb("eval", Arguments::Verb::kEval, "Score a model over whole games");
@@ -141,9 +142,16 @@ class Parser {
   }
 
   void add_game_options(CLI::App& verb, const char* episodes_help) {
+    add_env(verb);
     add_setting(verb, "--episodes", "N", "eval_episodes", episodes_help);
     add_setting(verb, "--seed", "N", "seed", "Determines every random number (0)");
     add_setting(verb, "--epsilon", "X", "eval_epsilon", "Chance of a random action (the model's)");
+  }
+
+  void add_env(CLI::App& verb) {
+    add_text(verb, "--env", "ID", arguments_.env, "The Gymnasium environment: package:Env-v0");
+    add_text(verb, "--env-kwargs", "JSON", arguments_.env_kwargs, "Its keywords (those recorded)");
+    verb.get_option("--env-kwargs")->needs("--env");
   }
 
   void add_model(CLI::App& verb) {

@@ -19,6 +19,9 @@ struct Arguments {
   std::string text;
   /// ENV, DIR, MODEL or FILE.
   std::string subject;
+  /// The environment that the user names for a saved model or run, and its keywords as JSON.
+  std::string env;
+  std::string env_kwargs;
   std::string preset;
   std::string config_file;
   /// The directory or the file to write.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "env/registry.h"
 #include "eval_report.h"
 #include "listing.h"
 #include "progress.h"
@@ -14,13 +15,35 @@
 namespace qrush {
 namespace {
 
+EnvProvider env_provider(const Arguments& arguments, const CommandContext& context,
+                         const Policy* policy = nullptr) {
+  if (!arguments.env_kwargs.empty() && (!context.other_envs || find_env(arguments.env))) {
+    throw UsageError(
+        "--env-kwargs is for Gymnasium's environments, in the Python package's command");
+  }
+  if (!context.other_envs) return native_or({}, arguments.env);
+  const auto others = [&arguments, &context, policy](const Config& config) {
+    return context.other_envs(config, arguments, policy);
+  };
+  return native_or(others, arguments.env);
+}
+
+/// A run records the environment that it goes on in.
+std::vector<Override> resume_overrides(const Arguments& arguments) {
+  std::vector<Override> overrides = arguments.overrides;
+  if (!arguments.env.empty() && !find_env(arguments.env))
+    overrides.push_back({"env", arguments.env});
+  if (!arguments.env_kwargs.empty()) overrides.push_back({"env_kwargs", arguments.env_kwargs});
+  return overrides;
+}
+
 ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& context) {
   const ConfigSources sources{.env = arguments.subject,
                               .preset = arguments.preset,
                               .file = arguments.config_file,
                               .overrides = arguments.overrides,
                               .allow_custom_env = static_cast<bool>(context.other_envs)};
-  const EnvProvider envs = native_or(context.other_envs);
+  const EnvProvider envs = env_provider(arguments, context);
   const StopSignals signals;
   ProgressDisplay display(context.messages, context.terminal_columns);
   const auto show = [&](const RunStatus& status) {
@@ -31,8 +54,8 @@ ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& con
   const RunStatus status =
       arguments.verb == Arguments::Verb::kTrain
           ? train(sources, {.directory = arguments.out, .callbacks = callbacks}, envs)
-          : resume(arguments.subject, {.overrides = arguments.overrides, .callbacks = callbacks},
-                   envs);
+          : resume(arguments.subject,
+                   {.overrides = resume_overrides(arguments), .callbacks = callbacks}, envs);
   display.show(status);
   context.results << closing_message(status) << std::flush;
   return status.outcome == Outcome::kInterrupted ? kInterrupted : kDone;
@@ -59,7 +82,7 @@ Policy prepare_games(const Arguments& arguments, Options& options, int default_t
 std::string run_eval(const Arguments& arguments, const CommandContext& context) {
   EvalOptions options;
   Policy policy = prepare_games(arguments, options, /*default_threads=*/0);
-  const EnvSource source = native_or(context.other_envs)(policy.config());
+  const EnvSource source = env_provider(arguments, context, &policy)(policy.config());
   options.env = source.single;
   options.concurrent_games = source.concurrent_games;
   const Evaluation evaluation = evaluate(policy, options);
@@ -72,7 +95,7 @@ std::string run_play(const Arguments& arguments, const CommandContext& context) 
   PlayOptions options = arguments.play;
   Policy policy = prepare_games(arguments, options, /*default_threads=*/1);
   options.video = arguments.out;
-  options.env = native_or(context.other_drawn_envs)(policy.config()).single;
+  options.env = env_provider(arguments, context, &policy)(policy.config()).single;
   const StopSignals signals;
   options.poll = [] {
     if (StopSignals::received()) throw Interruption{};
@@ -139,7 +162,7 @@ int stderr_columns() {
 }
 
 ExitStatus run_command(std::span<const std::string> words, const CommandContext& context) {
-  const auto fail = [&](ExitStatus status, const char* reason) {
+  const auto fail = [&](ExitStatus status, std::string_view reason) {
     context.messages << formatted("qrush: {}\n", reason) << std::flush;
     return status;
   };
@@ -152,7 +175,7 @@ ExitStatus run_command(std::span<const std::string> words, const CommandContext&
   } catch (const std::bad_alloc&) {
     return fail(kFailed, "out of memory");
   } catch (const std::exception& error) {
-    return fail(kFailed, error.what());
+    return fail(kFailed, context.explain(error));
   }
 }
 

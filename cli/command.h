@@ -18,11 +18,14 @@ struct CommandContext {
   /// The width of the terminal that `messages` goes to, asked at each redraw. Zero, or no function,
   /// means that it is not a terminal.
   std::function<int()> terminal_columns{};
-  /// Supplies environments whose names are not native, and throws UsageError for unknown ones.
-  EnvProvider other_envs{};
-  /// The same for `play`, made so that they can be drawn.
-  EnvProvider other_drawn_envs{};
+  /// Supplies environments whose names are not native, and throws UsageError for unknown ones. The
+  /// policy is the one that is to play in them, or null for training.
+  std::function<EnvSource(const Config&, const Arguments&, const Policy*)> other_envs{};
   std::function<ExitStatus(const Arguments&)> sweep{};
+  /// The message for an exception that is not qrush's own.
+  std::function<std::string(const std::exception&)> explain = [](const std::exception& error) {
+    return error.what();
+  };
 };
 
 /// A `terminal_columns` for std::cerr.

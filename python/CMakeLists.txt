@@ -3,9 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(qrush_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/encoder.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp src/module.cpp
-  src/number_array.cpp src/policy_bindings.cpp src/report_bindings.cpp src/termination.cpp
-  src/training_bindings.cpp)
+  src/encoder.cpp src/game_score.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp
+  src/mask_reader.cpp src/module.cpp src/number_array.cpp src/policy_bindings.cpp
+  src/report_bindings.cpp src/termination.cpp src/training_bindings.cpp)
 qrush_configure_target(qrush_python)
 target_link_libraries(qrush_python PRIVATE qrush_command)
 target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")

@@ -3,13 +3,16 @@
 import os
 import signal
 import sys
-from contextlib import closing
-from functools import partial
+import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qrush import Error, UsageError, sweep
 from qrush._native import core
-from qrush._training import Hooks
+from qrush._training import Hooks, Named
+
+if TYPE_CHECKING:
+    from qrush._environments import Source
 
 FAILED = 1
 INTERRUPTED = 130
@@ -33,12 +36,34 @@ def run_sweep(file: Path, out: Path | None, ray: str, jobs: int) -> int:
     return FAILED if result.failures else 0
 
 
+def explain(error: BaseException) -> str:
+    """One line for an exception, which is mostly an environment's."""
+    if isinstance(error, Error):
+        return str(error)
+    what = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    frames = traceback.extract_tb(error.__traceback__)
+    return f"{what} (raised at {frames[-1].filename}, line {frames[-1].lineno})" if frames else what
+
+
 def main() -> int:
     # As in the native command, Ctrl-C ends the process unless a run is there to be saved.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     words = [os.fsencode(word) for word in sys.argv[1:]]
-    with closing(Hooks()) as hooks:
-        return core.command(words, hooks.open, partial(hooks.open, drawn=True), run_sweep)
+    hooks = Hooks()
+
+    def open_source(
+        settings_toml: str, saved: Path | None, env: bytes, env_kwargs: bytes, drawn: bool
+    ) -> "Source":
+        hooks.named = Named(saved, os.fsdecode(env), os.fsdecode(env_kwargs))
+        return hooks.open(settings_toml, drawn)
+
+    status = core.command(words, open_source, run_sweep, explain)
+    try:
+        hooks.close()
+    except Exception as error:
+        print(f"qrush: cannot close the environment: {explain(error)}", file=sys.stderr)
+        return status or FAILED
+    return status
 
 
 if __name__ == "__main__":

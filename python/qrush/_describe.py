@@ -11,6 +11,7 @@ from qrush._native.core import UsageError
 from qrush._spaces import Part, Spaces
 
 MAX_ACTIONS = 4096
+MAX_ACTION_NUMBER = 2**31 - 1
 MAX_COLOURS = 4
 MIN_FLOAT_IMAGE_SIDE = 16
 
@@ -29,15 +30,15 @@ def describe(
     box = first if len(leaves) == 1 and isinstance(first, spaces.Box) else None
     if box is not None and _is_image(box, image_layout):
         whole = box.dtype.kind != "f"
-        scale = 255 if not whole and box.high.max() <= 1 else 1
-        part = Part(path, list(box.shape), [], [], scale, whole)
+        scale, shift = (1.0, 0.0) if whole else _scaling_to_bytes(box)
+        part = Part(path, list(box.shape), [], [], scale, whole, shift)
         last = _has_channels_last(box.shape, image_layout)
         gain = 255 / max(int(box.high.max()), 1) if whole else 1
         return Spaces([part], True, last, *actions), gain
     if image_layout.startswith("channels"):
         raise UsageError(
             f"image_layout is {image_layout!r}, but an image is one Box of two to four axes with "
-            f"values from 0 to 255 at most, not {observation_space}"
+            f"values from 0 to 255 at most, or floats from -1 to 1, not {observation_space}"
         )
     parts = [_vector_part(*leaf, alone=len(leaves) == 1) for leaf in leaves]
     gain = 1 / 255 if box is not None and _spans_bytes(box) else 1
@@ -74,6 +75,8 @@ def _action_choices(space: spaces.Space[Any]) -> tuple[list[int], list[int], lis
         )
     if (count := math.prod(choices[1])) > MAX_ACTIONS:
         raise UsageError(f"{space} has {count} actions, and the limit is {MAX_ACTIONS}")
+    if max(map(abs, choices[2]), default=0) + count > MAX_ACTION_NUMBER:
+        raise UsageError(f"the actions of {space} do not fit in 32 bits")
     return choices
 
 
@@ -97,12 +100,20 @@ def _spans_bytes(box: spaces.Box) -> bool:
 def _is_image(box: spaces.Box, layout: str) -> bool:
     if layout == "flat" or not 2 <= len(box.shape) <= 4:
         return False
-    if box.low.min() < 0 or box.high.max() > 255:
+    signed = box.dtype.kind == "f" and box.low.min() == -1 and box.high.max() == 1
+    if (box.low.min() < 0 and not signed) or box.high.max() > 255:
         return False
     if layout != "auto" or box.dtype in (np.uint8, np.bool_):
         return True
     # Floats lose precision as bytes, so only what looks like a picture is taken for one.
     return bool(box.high.max() in (1, 255) and sorted(box.shape)[-2] >= MIN_FLOAT_IMAGE_SIDE)
+
+
+def _scaling_to_bytes(box: spaces.Box) -> tuple[float, float]:
+    """The scale and the shift for an image of floats."""
+    if box.low.min() < 0:
+        return 127.5, 1
+    return 255 if box.high.max() <= 1 else 1, 0
 
 
 def _has_channels_last(shape: tuple[int, ...], layout: str) -> bool:

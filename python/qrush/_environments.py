@@ -1,29 +1,29 @@
-"""Makes, lends and names Gymnasium environments. Importing Gymnasium is slow, so only runs that
+"""Lends Gymnasium's environments to the engine. Importing Gymnasium is slow, so only runs that
 need it import this module."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
+from qrush import _making
 from qrush._describe import describe
-from qrush._native import core
 from qrush._native.core import UsageError
+from qrush._recipes import Recipe, recipe_of, recipe_of_vector
+from qrush._spaces import Spaces
+from qrush._statistics import Tally, end_game, tally_reader
+from qrush._vectors import Vector
+from qrush._wrappers import AnyEnv, Env, ask_for_mask, has_mask_method
 
-Env = gym.Env[Any, Any]
-AnyEnv = Env | VectorEnv[Any, Any, Any]
 EnvArgument = AnyEnv | Callable[[], AnyEnv]
 
-CUSTOM = "custom/"
-MAX_SETTING_BYTES = 200
 USUAL_STEPS_PER_SECOND = 15
 
 
@@ -34,31 +34,51 @@ class Environments:
         self._made: list[AnyEnv] = []
         factory = env if callable(env) and not isinstance(env, gym.Env | VectorEnv) else None
         self.first = self._keep(factory()) if factory else _checked(env)
-        self.vector = self.first if isinstance(self.first, VectorEnv) else None
+        self.vector = Vector(self.first) if isinstance(self.first, VectorEnv) else None
         self.idle = [] if self.vector is not None else [self.first]
-        self.name, self.kwargs = _recipe(self.first)
-
         self.make = factory if self.vector is None else None
-        if self.make is None and not self.name.startswith(CUSTOM):
-            self.make = partial(_make_by_id, self.name, self.kwargs)
 
     @staticmethod
     def by_id(name: str, kwargs: str = "", drawn: bool = False) -> Environments:
-        return Environments(partial(_make_drawn if drawn else _make_by_id, name, kwargs))
+        """For an id and keywords that the user gave."""
+        make = _making.make_drawn if drawn else _making.make_by_id
+        return Environments(partial(make, name, kwargs))
 
-    def borrow(self) -> AnyEnv:
+    @staticmethod
+    def recorded(
+        settings: dict[str, Any], name: str = "", kwargs: str = "", drawn: bool = False
+    ) -> Environments:
+        """Those in the `settings` of a model or run, whose file may come from anyone, unless the
+        user gives a `name` or `kwargs`."""
+        if not name:
+            name = settings["env"]
+            _making.require_harmless_id(name)
+        if not kwargs and name == settings["env"]:
+            kwargs = settings["env_kwargs"]
+            _making.require_harmless_kwargs(name, kwargs)
+        return Environments.by_id(name, kwargs, drawn)
+
+    def identify(self) -> Recipe:
+        """Finds how to make the same environment, and from now on can make more."""
+        name, kwargs = recipe_of_vector(self.vector) if self.vector else recipe_of(self.first)
+        if self.make is None and not name.startswith(_making.CUSTOM):
+            self.make = partial(_making.make_by_id, name, kwargs)
+        return name, kwargs
+
+    def borrow(self) -> Env:
         """A single environment, which the borrower appends to `idle` when it is done."""
         if self.idle:
-            return self.idle.pop()
-        if self.make is None:
+            env = self.idle.pop()
+        elif self.make is not None:
+            env = self._keep(self.make())
+        else:
             raise UsageError(
                 "this needs another single environment; pass a function that makes one"
             )
-        return self._keep(self.make())
-
-    def autoreset_mode(self) -> str:
-        mode = self.first.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        return str(AutoresetMode(mode).value)
+        if not isinstance(env, gym.Env):
+            raise UsageError("the function must make the same kind of environment each time")
+        end_game(env)
+        return env
 
     def close(self) -> None:
         while self._made:
@@ -74,18 +94,32 @@ class Environments:
 class Source:
     """Environments with the coding of their spaces, as the engine takes them."""
 
-    def __init__(self, envs: Environments, image_layout: str) -> None:
+    def __init__(self, envs: Environments, image_layout: str, trained_on: Spaces | None) -> None:
         self.envs = envs
-        prefix = "" if envs.vector is None else "single_"
-        action_space = getattr(envs.first, f"{prefix}action_space")
-        observation_space = getattr(envs.first, f"{prefix}observation_space")
-        self.spaces, self.input_gain = describe(observation_space, action_space, image_layout)
+        if trained_on is not None and not trained_on.image:
+            image_layout = "flat"  # Earlier releases took fewer spaces for images.
+        if envs.vector is None:
+            prefix, asks_for_masks = "", has_mask_method(envs.first)
+        else:
+            prefix, asks_for_masks = "single_", envs.vector.read_masks is not None
+        action_space = _space(envs.first, f"{prefix}action_space")
+        observation_space = _space(envs.first, f"{prefix}observation_space")
+        spaces, self.input_gain = describe(observation_space, action_space, image_layout)
+        self.spaces = replace(spaces, flat_masks_by_element=asks_for_masks)
         self.actions: NDArray[Any] = self.spaces.actions().astype(action_space.dtype)
 
     @property
     def single_actions(self) -> list[int] | _Copies:
         """Plain integers where they will do, since environments handle those fastest."""
         return _Copies(self.actions) if self.spaces.action_shape else self.actions.tolist()
+
+    @staticmethod
+    def mask_reader(env: Env) -> Callable[[bool], object] | None:
+        return partial(ask_for_mask, env) if has_mask_method(env) else None
+
+    @staticmethod
+    def tally_reader(env: Env) -> Callable[[], Tally] | None:
+        return tally_reader(env)
 
     @staticmethod
     def picture_of(env: Env) -> NDArray[np.uint8] | None:
@@ -123,82 +157,8 @@ def _checked(env: object) -> AnyEnv:
     )
 
 
-def _make_by_id(name: str, kwargs: str, **more: str) -> Env:
-    if f"{name}/".startswith(CUSTOM):
-        raise UsageError(
-            f"{name} has no id to make it from; give it as `env` to qrush.resume, "
-            "qrush.evaluate or qrush.play"
-        )
-    try:
-        keywords: dict[str, Any] = dict(json.loads(kwargs or "{}"), **more)
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"env_kwargs must be a JSON object, not {kwargs}") from error
-    try:
-        return gym.make(name, **keywords)
-    except (gym.error.Error, ImportError, TypeError, ValueError) as error:
-        raise UsageError(f"{_native_hint(name)}Gymnasium cannot make {name!r}: {error}") from error
-
-
-def _make_drawn(name: str, kwargs: str) -> Env:
-    """Only an environment that has been made tells whether it can render."""
-    env = _make_by_id(name, kwargs)
-    if "rgb_array" not in env.metadata.get("render_modes", ()):
-        return env
-    env.close()
-    return _make_by_id(name, kwargs, render_mode="rgb_array")
-
-
-def _native_hint(name: str) -> str:
-    try:
-        if ":" not in name and "-v" not in name:
-            core.require_native(name)
-    except UsageError as error:
-        return f"{error}\n"
-    return ""
-
-
-def _recipe(env: AnyEnv) -> tuple[str, str]:
-    """The settings `env` and `env_kwargs` that make such an environment again, or else a label."""
-    specs = _single_specs(env)
-    recipes = {_recipe_of_spec(spec) if spec else None for spec in specs}
-    recipe = recipes.pop() if len(recipes) == 1 else None
-    what = specs[0].id if specs[0] else type(env.unwrapped).__name__
-    return recipe or (CUSTOM + what[:40], "")
-
-
-def _single_specs(env: AnyEnv) -> list[EnvSpec | None]:
-    if isinstance(env, SyncVectorEnv | AsyncVectorEnv):
-        return list(env.get_attr("spec"))
-    return [None if isinstance(env, gym.vector.VectorWrapper) else env.spec]
-
-
-def _recipe_of_spec(spec: EnvSpec) -> tuple[str, str] | None:
-    registered = gym.registry.get(spec.id)
-    if registered is None or spec.entry_point != registered.entry_point:
-        return None
-    if spec.additional_wrappers != registered.additional_wrappers:
-        return None
-    given = dict(spec.kwargs)
-    for key in ("render_mode", "num_envs", "vectorization_mode", "max_episode_steps"):
-        given.pop(key, None)
-    if spec.max_episode_steps != registered.max_episode_steps:
-        given["max_episode_steps"] = spec.max_episode_steps or -1
-    try:
-        known = registered.kwargs
-        changed = {key: value for key, value in given.items() if known.get(key, ...) != value}
-        kwargs = json.dumps(changed) if changed else ""
-        if changed and (json.loads(kwargs) != changed or len(kwargs) > MAX_SETTING_BYTES):
-            return None
-    except (TypeError, ValueError):
-        return None
-    return _importable_id(spec), kwargs
-
-
-def _importable_id(spec: EnvSpec) -> str:
-    """The id as "package:id" where that registers it, or tells it from a native environment."""
-    entry = spec.entry_point
-    module = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
-    package = str(module).partition(".")[0]
-    if package in ("", "__main__", "gymnasium"):
-        return f"gymnasium:{spec.id}" if core.is_native(spec.id) else spec.id
-    return f"{package}:{spec.id}"
+def _space(env: AnyEnv, name: str) -> gym.Space[Any]:
+    space = getattr(env, name, None)
+    if not isinstance(space, gym.Space):
+        raise UsageError(f"the environment's {name} must be a gymnasium.Space, not {space!r}")
+    return space

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qrush._arguments import as_float, as_integer, as_path
 from qrush._native import core
 from qrush._spaces import Spaces
 
@@ -35,8 +36,8 @@ class Policy:
     """
 
     def __init__(self, path: str | PathLike[str], *, threads: int = 1) -> None:
-        self._network = network = core.Policy(path, threads)
-        self._threads = threads
+        self._threads = as_integer("threads", threads, bits=32)
+        self._network = network = core.Policy(as_path("the model", path), self._threads)
         self.settings: dict[str, Any] = tomllib.loads(network.settings_toml)
         self.trained_steps = network.trained_steps
         self.actions: NDArray[np.int64] = np.array(network.action_numbers)
@@ -46,17 +47,18 @@ class Policy:
         else:
             spaces = Spaces.of_native(network.frame_shape, len(self.actions))
         self._encoder = core.Encoder(spaces)
-        self._compound_actions = bool(spaces.action_shape)
+        self._masks = core.MaskReader(spaces)
+        self._spaces = spaces
 
     def act(self, observation: object, action_mask: ArrayLike | None = None) -> Any:
         """The action with the highest Q, as the environment takes it; for a batch, an array.
 
         Args:
-            observation: One observation or a batch.
+            observation: One observation or a batch. Its "action_mask", if it has one, is obeyed.
             action_mask: For each observation and action, zero if the action may not be taken.
         """
-        action = self._network.act(self._encoder, observation, action_mask)
-        return self.actions[action].copy() if self._compound_actions else action
+        action = self._network.act(self._encoder, self._masks, observation, action_mask)
+        return self.actions[action].copy() if self._spaces.action_shape else action
 
     def q_values(self, observation: object) -> NDArray[np.float32]:
         """Q for each of `actions`, with shape [actions] or [batch, actions]."""
@@ -68,7 +70,7 @@ class Policy:
 
     def export_onnx(self, file: str | PathLike[str]) -> None:
         """Writes an ONNX graph from a batch of "observations" to their "q_values"."""
-        self._network.export_onnx(file)
+        self._network.export_onnx(as_path("file", file))
 
     def __repr__(self) -> str:
         return f"<Policy for {self.settings['env']} after {self.trained_steps} steps>"
@@ -136,17 +138,24 @@ def evaluate(
     Args:
         policy: A policy, or a path as `load` takes it.
         env: A Gymnasium id, an Env or a function that makes one. By default, the environment that
-            the model names is made, which for an id such as "package:Env-v0" imports that package.
+            the model names, unless that takes an import or keywords that could name code.
         episodes: Games to play.
         seed: Determines the games.
         epsilon: The chance of a random action; by default the model's `eval_epsilon`.
         max_episode_steps: A game that has not ended by then is cut off.
     """
+    options = game_options(episodes, seed, epsilon)
+    max_episode_steps = as_integer("max_episode_steps", max_episode_steps)
     if not isinstance(policy, Policy):
         policy = load(policy)
     with source_for(policy, env) as source:
-        scores, lengths = policy._network.score(source, episodes, seed, epsilon, max_episode_steps)
+        scores, lengths = policy._network.score(source, *options, max_episode_steps)
     return Evaluation(np.array(scores), np.array(lengths))
+
+
+def game_options(episodes: int, seed: int, epsilon: float | None) -> tuple[int, int, float | None]:
+    epsilon = None if epsilon is None else as_float("epsilon", epsilon)
+    return as_integer("episodes", episodes, bits=32), as_integer("seed", seed), epsilon
 
 
 @contextmanager
@@ -155,20 +164,20 @@ def source_for(
 ) -> Iterator[Source | None]:
     """The environments for a policy to play in, or None for its own native one."""
     settings = policy.settings
-    if env == settings["env"]:
-        env = None
-    if env is None and core.is_native(settings["env"]):
+    if env in (None, settings["env"]) and core.is_native(settings["env"]):
         yield None
         return
 
     from qrush._environments import Environments, Source
 
-    if env is None:
-        envs = Environments.by_id(settings["env"], settings["env_kwargs"], drawn)
+    if env is None or isinstance(env, str):
+        envs = Environments.recorded(settings, env or "", drawn=drawn)
     else:
-        envs = Environments.by_id(env, drawn=drawn) if isinstance(env, str) else Environments(env)
+        envs = Environments(env)
     with closing(envs):
-        source = Source(envs, settings["image_layout"])
+        if envs.vector is not None:
+            envs.identify()  # Games are played in single environments.
+        source = Source(envs, settings["image_layout"], policy._spaces)
         if settings["actions"]:  # The policy has only some of an Atari game's actions.
             source.actions = policy.actions
         yield source

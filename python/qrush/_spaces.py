@@ -27,6 +27,8 @@ class Part:
     """Multiplies each element that is not one-hot coded."""
     whole: bool = False
     """Its elements are bytes already."""
+    shift: float = 0
+    """Is added to each pixel before `scale`."""
 
     @property
     def encoded_size(self) -> int:
@@ -36,6 +38,10 @@ class Part:
         counts = [*self.shape, *self.sizes]
         return (
             all(type(count) is int and count > 0 for count in counts)
+            and all(type(start) is int and abs(start) < 2**63 for start in self.starts)
+            and all(type(items) is list for items in (self.path, self.sizes, self.starts))
+            and all(math.isfinite(number) for number in (self.scale, self.shift))
+            and type(self.whole) is bool
             and len(self.sizes) in (0, math.prod(self.shape))
             and len(self.sizes) == len(self.starts)
         )
@@ -51,6 +57,9 @@ class Spaces:
     action_shape: list[int]
     action_sizes: list[int]
     action_starts: list[int]
+    flat_masks_by_element: bool = False
+    """A flat mask that could have an entry for each combination, as for MultiDiscrete([2, 2]),
+    has one for each choice of each element instead. That is the custom of `action_masks`."""
 
     @property
     def frame_shape(self) -> list[int]:
@@ -64,6 +73,12 @@ class Spaces:
     @property
     def discrete(self) -> bool:
         return all(part.sizes for part in self.parts)
+
+    @property
+    def observes_stacked_masks(self) -> bool:
+        """Whether observation["action_mask"] has a row for each frame of a stack."""
+        shapes = [part.shape for part in self.parts if part.path == ["action_mask"]]
+        return any(len(shape) == 2 and shape[1:] == self.action_sizes for shape in shapes)
 
     @property
     def first_action_number(self) -> int:
@@ -97,6 +112,8 @@ class Spaces:
         return (
             all(part.is_sound() for part in self.parts)
             and (not self.image or (len(self.parts) == 1 and not self.parts[0].sizes))
+            and type(self.channels_last) is type(self.flat_masks_by_element) is bool
+            and all(type(size) is int and size > 0 for size in self.action_sizes)
             and self.frame_shape == frame_shape
             and math.prod(self.action_sizes) == action_count == len(self.actions())
         )

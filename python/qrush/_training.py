@@ -7,7 +7,7 @@ import json
 import threading
 import tomllib
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qrush._arguments import as_path, require_callback
 from qrush._native import core
-from qrush._native.core import Episode, Status, UsageError
+from qrush._native.core import Episode, Error, Status, UsageError
 from qrush._policy import Policy, load
 from qrush._progress import ProgressBar
 
@@ -91,18 +92,15 @@ def train(
         UsageError: The environment or a setting cannot be used.
         Error: The run failed, as when the network diverges or the disk is full.
     """
+    out = None if out is None else as_path("out", out)
+    config = None if config is None else as_path("config", config)
     with closing(Hooks(on_episode, on_progress, progress)) as hooks:
         if isinstance(env, str):
             settings["env"] = env
         elif env is not None:
-            if "env_kwargs" in settings:
-                raise UsageError(
-                    "env_kwargs goes with an id, not with an environment or a function"
-                )
-            envs = hooks.adopt(env)
-            settings.update(env=envs.name, env_kwargs=envs.kwargs)
+            envs = hooks.adopt(env, settings)
             if envs.vector is not None:
-                settings.setdefault("num_envs", envs.vector.num_envs)
+                settings.setdefault("num_envs", envs.vector.size)
             elif envs.make is None and config is None:
                 settings.setdefault("num_envs", 1)  # There is no way to a second, for any preset.
         return hooks.run(lambda: core.train(hooks, as_toml(settings), config, out))
@@ -110,7 +108,7 @@ def train(
 
 def resume(
     directory: str | PathLike[str],
-    env: EnvArgument | None = None,
+    env: str | EnvArgument | None = None,
     *,
     on_episode: Callable[[Episode], object] | None = None,
     on_progress: Callable[[Status], object] | None = None,
@@ -119,19 +117,35 @@ def resume(
 ) -> Run:
     """Continues a run from its checkpoint, or with more `steps` extends one that has ended.
 
-    A native environment goes on exactly where it was. A Python one begins a fresh episode.
+    A native environment goes on exactly where it was. A Python one begins a new episode.
 
     Args:
         directory: The run's directory.
-        env: As it was given to `train`; not needed if it can be made from its id.
+        env: As it was given to `train`; not needed where `evaluate` would not need it. With an
+            id, `env_kwargs` may be given too.
         on_episode, on_progress, progress: As in `train`.
         settings: New values of `steps` (the new total), `stop_score`, `time_limit_seconds`,
             `threads` or `checkpoint_every`.
     """
+    directory = as_path("directory", directory)
     with closing(Hooks(on_episode, on_progress, progress)) as hooks:
-        if env is not None:
-            hooks.adopt(env)
+        if env is None or isinstance(env, str):
+            hooks.named = Named(directory, env or "", _as_text(settings.get("env_kwargs") or ""))
+            if env and not core.is_native(env):
+                settings["env"] = env
+        else:
+            hooks.named = Named(directory)
+            hooks.adopt(env, settings)
         return hooks.run(lambda: core.resume(hooks, as_toml(settings), directory))
+
+
+@dataclass(frozen=True)
+class Named:
+    """What the user named: a saved run or model, if any, and an environment for it."""
+
+    saved: Path | None = None
+    env: str = ""
+    env_kwargs: str = ""
 
 
 class Hooks:
@@ -143,7 +157,10 @@ class Hooks:
         on_progress: Callable[[Status], object] | None = None,
         progress: bool = False,
     ) -> None:
+        require_callback("on_episode", on_episode)
+        require_callback("on_progress", on_progress)
         self.on_episode = on_episode
+        self.named = Named()
         self.envs: Environments | None = None
         self._on_progress = on_progress
         self._bar = ProgressBar() if progress else None
@@ -151,19 +168,29 @@ class Hooks:
         self._exiting = False
         self._ended = threading.Event()
 
-    def adopt(self, env: EnvArgument) -> Environments:
-        """Makes the run use `env`, whatever its settings name."""
+    def adopt(self, env: EnvArgument, settings: dict[str, object]) -> Environments:
+        """Makes the run use `env`, and names it in `settings`."""
         from qrush._environments import Environments
 
+        if "env_kwargs" in settings:
+            raise UsageError("env_kwargs goes with an id, not with an environment or a function")
         self.envs = Environments(env)
+        settings["env"], settings["env_kwargs"] = self.envs.identify()
         return self.envs
 
     def open(self, settings_toml: str, drawn: bool = False) -> Source:
         from qrush._environments import Environments, Source
 
-        settings = tomllib.loads(settings_toml)
-        self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"], drawn)
-        return Source(self.envs, settings["image_layout"])
+        settings, named = tomllib.loads(settings_toml), self.named
+        trained_on = None
+        if named.saved is not None:
+            with suppress(Error):  # A run can be resumed without its models.
+                trained_on = load(named.saved)._spaces
+            self.envs = self.envs or Environments.recorded(
+                settings, named.env, named.env_kwargs, drawn
+            )
+        self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
+        return Source(self.envs, settings["image_layout"], trained_on)
 
     def episode(self, episode: Episode) -> bool:
         return _goes_on(self.on_episode, episode)
@@ -206,6 +233,13 @@ def _goes_on(callback: Callable[[Any], object] | None, argument: object) -> bool
     return not isinstance(answer, bool | np.bool_) or bool(answer)
 
 
+def _as_text(value: object) -> str:
+    try:
+        return (json.dumps(value) if isinstance(value, dict) else str(value)).encode().decode()
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{value!r} cannot be a setting: {error}") from error
+
+
 def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
     def text(value: object) -> str:
         if isinstance(value, np.ndarray | np.generic):
@@ -214,9 +248,7 @@ def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
             return f"[{', '.join(map(text, value))}]"
         if isinstance(value, int | float):
             return str(value).lower()
-        if isinstance(value, dict):
-            value = json.dumps(value)
-        return json.dumps("none" if value is None else str(value), ensure_ascii=False)
+        return json.dumps("none" if value is None else _as_text(value), ensure_ascii=False)
 
     # Any other dict, such as Stable-Baselines3's policy_kwargs, is only there to be refused.
     return [

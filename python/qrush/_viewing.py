@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qrush._arguments import as_float, as_integer, as_path
 from qrush._native import core
-from qrush._policy import Evaluation, Policy, load, source_for
+from qrush._policy import Evaluation, Policy, game_options, load, source_for
 from qrush._progress import in_notebook
 
 if TYPE_CHECKING:
@@ -64,8 +65,15 @@ def play(
     """
     if not isinstance(policy, Policy):
         policy = load(policy)
-    file = None if video is None else Path(video).absolute()
-    options = (episodes, seed, epsilon, show_input, speed, from_step, to_step, patience)
+    file = None if video is None else as_path("video", video).absolute()
+    options = (
+        *game_options(episodes, seed, epsilon),
+        bool(show_input),
+        as_float("speed", speed),
+        as_integer("from_step", from_step),
+        as_integer("to_step", to_step),
+        None if patience is None else as_integer("patience", patience),
+    )
     with tempfile.TemporaryDirectory() as scratch, source_for(policy, env, drawn=True) as source:
         inline = Path(scratch, "games.mp4") if file is None and in_notebook() else None
         games = policy._network.show(source, file or inline, *options)
@@ -91,5 +99,6 @@ def report(
         out: The page; its name ends in .html.
         window: The games that each point of a curve averages.
     """
-    core.report([Path(directory) for directory in directories], Path(out), window)
+    runs = [as_path("each directory", directory) for directory in directories]
+    core.report(runs, as_path("out", out), as_integer("window", window, bits=32))
     return Path(out)

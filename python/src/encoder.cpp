@@ -18,6 +18,7 @@ Encoder::Encoder(nb::handle spaces) {
                                  .shape = nb::cast<std::vector<Py_ssize_t>>(leaf.attr("shape")),
                                  .sizes = nb::cast<std::vector<int64_t>>(leaf.attr("sizes")),
                                  .starts = nb::cast<std::vector<int64_t>>(leaf.attr("starts")),
+                                 .shift = nb::cast<double>(leaf.attr("shift")),
                                  .scale = nb::cast<double>(leaf.attr("scale")),
                                  .whole = nb::cast<bool>(leaf.attr("whole")),
                                  .offset = numbers});
@@ -48,8 +49,7 @@ std::optional<size_t> Encoder::encode(nb::handle observations, std::vector<uint8
 bool Encoder::lists_observations(nb::handle observations) const {
   PyObject* const object = observations.ptr();
   if (parts_[0].path.empty() || PyTuple_Check(object) || PyDict_Check(object)) return false;
-  if (PySequence_Check(object) == 0) return false;
-  if (nb::len(observations) == 0) return true;
+  if (sequence_length(observations) == 0) return PyList_Check(object);
   const nb::object first = observations[0];
   return PyDict_Check(first.ptr()) || PySequence_Check(first.ptr()) != 0;
 }
@@ -59,7 +59,7 @@ std::optional<size_t> Encoder::append(nb::handle observations, std::vector<uint8
   const size_t frame_bytes = spec_.frame_bytes();
   std::optional<size_t> batch;
   for (const Part& part : parts_) {
-    const NumberArray array(select(part, observations));
+    const NumberArray array(select(part, observations), "the observation");
     if (&part == parts_.data()) {
       batch = batch_size(part, array);
       frames.resize(start + batch.value_or(1) * frame_bytes);
@@ -106,11 +106,14 @@ void Encoder::write_pixels(const Part& part, const T* values, uint8_t* frame) co
     if (part.whole) return write_planes(values, frame, std::identity());
   }
   write_planes(values, frame, [&](T value) {
-    const double level = static_cast<double>(value) * part.scale;
-    const auto nearest = static_cast<uint8_t>(level > 0 ? std::min(level, 255.0) + 0.5 : 0);
-    if (part.whole ? nearest == level : std::isfinite(level)) return nearest;
-    throw UsageError(formatted("a pixel is {}, but must be {}", value,
-                               part.whole ? "a whole number from 0 to 255" : "finite"));
+    const double level = (static_cast<double>(value) + part.shift) * part.scale;
+    if (level > -0.5 && level < 255.5) {
+      const auto nearest = static_cast<uint8_t>(level + 0.5);
+      if (!part.whole || nearest == level) return nearest;
+    }
+    throw UsageError(formatted(
+        "a pixel is {}, but must be {}from {:g} to {:g}, as the observation space implies", value,
+        part.whole ? "a whole number " : "", 0 - part.shift, 255 / part.scale - part.shift));
   });
 }
 
@@ -141,20 +144,6 @@ void Encoder::write_numbers(const Part& part, const T* values, float* numbers) {
     }
     numbers[static_cast<size_t>(place)] = 1;
   }
-}
-
-bool read_mask(nb::handle mask, std::span<uint8_t> allowed) {
-  if (mask.is_none()) {
-    std::ranges::fill(allowed, 1);
-    return true;
-  }
-  const NumberArray array(mask);
-  if (array.size() != allowed.size()) {
-    throw UsageError(formatted("the action mask has {} entries, but needs {}: one for each action",
-                               array.size(), allowed.size()));
-  }
-  for (size_t i = 0; i < allowed.size(); ++i) allowed[i] = array[i] != 0 ? 1 : 0;
-  return std::ranges::count(allowed, 1) > 0;
 }
 
 }  // namespace qrush

@@ -28,6 +28,7 @@ class Encoder {
     std::vector<Py_ssize_t> shape;
     std::vector<int64_t> sizes;
     std::vector<int64_t> starts;
+    double shift = 0;
     double scale = 1;
     bool whole = false;
     size_t elements = 1;
@@ -52,8 +53,5 @@ class Encoder {
   /// The values that lie side by side for each pixel: one, unless channels come last.
   size_t interleaved_channels_ = 1;
 };
-
-/// Writes which actions `mask` allows, and returns whether it allows any. None allows all.
-bool read_mask(nb::handle mask, std::span<uint8_t> allowed);
 
 }  // namespace qrush

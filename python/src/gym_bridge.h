@@ -2,9 +2,11 @@
 
 #include <array>
 
+#include "base/text.h"
 #include "encoder.h"
 #include "env/env_group.h"
 #include "gil.h"
+#include "mask_reader.h"
 #include "qrush/config.h"
 
 namespace qrush {
@@ -16,19 +18,18 @@ struct GymBridge {
   /// Encodes one observation, or exactly `batch` of them, for `write_frame`.
   void encode(nb::handle observations, std::optional<size_t> batch = {});
 
-  /// `mask` may be None. After an episode's last step, it need not allow anything.
-  void write_frame(size_t index, nb::handle mask, bool last, Frame frame) const;
-
-  /// `info["action_mask"]`, or None.
-  nb::object mask_in(nb::handle info) const;
+  /// An action is allowed if each of `given_masks` is None or allows it. After an episode's last
+  /// step, none need be.
+  void write_frame(size_t index, std::initializer_list<nb::handle> given_masks, bool last,
+                   Frame frame) const;
 
   nb::object source;
   std::atomic<bool>* interrupted;
   Encoder encoder;
+  MaskReader masks;
   EnvSpec spec;
   /// What the environment is given for each action of `spec`.
   nb::object actions;
-  nb::str mask_key{"action_mask"};
   std::vector<uint8_t> encoded;
 };
 
@@ -37,9 +38,12 @@ template <size_t kCount>
 std::array<nb::object, kCount> unpack(const nb::object& result) {
   const bool sequence = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
   if (!sequence || nb::len(result) != kCount) {
-    throw UsageError(kCount == 2
-                         ? "reset must return (observation, info)"
-                         : "step must return (observation, reward, terminated, truncated, info)");
+    throw UsageError(formatted(
+        "{}, not {}",
+        kCount == 2 ? "reset must return (observation, info)"
+                    : "step must return (observation, reward, terminated, truncated, info)",
+        sequence ? formatted("{} values", nb::len(result))
+                 : formatted("a value of type {}", nb::inst_name(result).c_str())));
   }
   std::array<nb::object, kCount> items;
   for (size_t i = 0; i < kCount; ++i)

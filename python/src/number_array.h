@@ -14,7 +14,8 @@ namespace nb = nanobind;
 /// while it lives.
 class NumberArray {
  public:
-  explicit NumberArray(nb::handle object);
+  /// Throws UsageError for anything else, which it calls `name`.
+  NumberArray(nb::handle object, const char* name);
   ~NumberArray() { PyBuffer_Release(&view_); }
   NumberArray(const NumberArray&) = delete;
   NumberArray& operator=(const NumberArray&) = delete;
@@ -46,6 +47,7 @@ class NumberArray {
   }
 
  private:
+  bool convert(nb::handle object);
   bool view(nb::handle object);
 
   Py_buffer view_{};
@@ -54,6 +56,12 @@ class NumberArray {
   size_t size_ = 1;
   char format_ = 'd';
 };
+
+/// Zero for anything that is not a sequence.
+size_t sequence_length(nb::handle object);
+
+/// `dict[key]`, or None if there is no such key or no dict.
+nb::object item_or_none(nb::handle dict, nb::handle key);
 
 /// As Python prints a shape.
 std::string shape_text(std::span<const Py_ssize_t> shape);

@@ -15,6 +15,7 @@
 #include "bindings.h"
 #include "encoder.h"
 #include "gym_source.h"
+#include "mask_reader.h"
 #include "qrush/play.h"
 #include "settings/settings.h"
 
@@ -80,17 +81,27 @@ class SharedPolicy {
     return to_numpy(std::move(q), batch, {policy_.action_numbers().size()});
   }
 
-  nb::object act(const Encoder& encoder, nb::handle observations, nb::handle mask) {
+  nb::object act(const Encoder& encoder, const MaskReader& masks, nb::handle observations,
+                 nb::handle mask) {
     const auto [q, batch] = forward(encoder, observations);
-    std::vector<uint8_t> allowed(q.size());
-    read_mask(mask, allowed);
     const std::span<const int> numbers = policy_.action_numbers();
+    std::vector<uint8_t> allowed(numbers.size());
+    const auto allows_any = [&] { return std::ranges::contains(allowed, 1); };
     std::vector<int64_t> chosen;
-    for (size_t first = 0; first < q.size(); first += numbers.size()) {
-      const auto own_mask = std::span(allowed).subspan(first, numbers.size());
-      const int best = greedy_action(std::span(q).subspan(first, numbers.size()), own_mask);
-      if (own_mask[best] == 0) throw UsageError("the action mask allows no action");
-      chosen.push_back(numbers[best]);
+    for (size_t i = 0; i < batch.value_or(1); ++i) {
+      std::ranges::fill(allowed, 1);
+      if (batch) {
+        masks.apply(masks.in_observations(observations, i, *batch), allowed);
+        // A VectorEnv shows an episode's last observation, and ignores the action for it.
+        if (!allows_any()) std::ranges::fill(allowed, 1);
+        masks.apply(masks.row(mask, i, *batch), allowed);
+      } else {
+        masks.apply(masks.in_observation(observations), allowed);
+        masks.apply(mask, allowed);
+      }
+      if (!allows_any()) throw UsageError("the action mask allows no action");
+      const auto own_q = std::span(q).subspan(i * numbers.size(), numbers.size());
+      chosen.push_back(numbers[greedy_action(own_q, allowed)]);
     }
     return batch ? to_numpy(std::move(chosen), batch, {}) : nb::int_(chosen[0]);
   }
@@ -165,6 +176,7 @@ void bind_policy(nb::module_& module) {
   using Self = const SharedPolicy&;
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   nb::class_<Encoder>(module, "Encoder").def(nb::init<nb::handle>());
+  nb::class_<MaskReader>(module, "MaskReader").def(nb::init<nb::handle>());
   nb::class_<SharedPolicy>(module, "Policy")
       .def(nb::init<const std::filesystem::path&, int>(), without_gil)
       .def_prop_ro("settings_toml",
@@ -178,9 +190,9 @@ void bind_policy(nb::module_& module) {
                      return std::vector(numbers.begin(), numbers.end());
                    })
       .def_prop_ro("frame_shape", &SharedPolicy::frame_shape)
-      .def("encode", &SharedPolicy::encode)
-      .def("q_values", &SharedPolicy::q_values)
-      .def("act", &SharedPolicy::act, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("encode", &SharedPolicy::encode, nb::arg(), nb::arg().none())
+      .def("q_values", &SharedPolicy::q_values, nb::arg(), nb::arg().none())
+      .def("act", &SharedPolicy::act, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("show", &SharedPolicy::show, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("score", &SharedPolicy::score, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),

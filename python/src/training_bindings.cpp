@@ -32,14 +32,6 @@ std::vector<Override> overrides_of(const SettingTexts& settings) {
   return overrides;
 }
 
-/// `open` takes a run's settings as TOML, and returns a qrush._environments.Source.
-EnvProvider gym_provider(nb::handle open, std::atomic<bool>* interrupted) {
-  return [=](const Config& config) {
-    return with_usage_errors(interrupted,
-                             [&] { return gym_source(open(to_toml(config)), interrupted); });
-  };
-}
-
 /// Runs `run(callbacks, envs)` without the GIL. `hooks` is a qrush._training.Hooks.
 template <class Run>
 auto with_hooks(nb::handle hooks, const Run& run) {
@@ -58,9 +50,14 @@ auto with_hooks(nb::handle hooks, const Run& run) {
   Callbacks callbacks{.on_progress = calling(on_progress), .interrupt = interrupted};
   if (!hooks.attr("on_episode").is_none()) callbacks.on_episode = calling(on_episode);
 
-  const nb::object open = hooks.attr("open");
-  const EnvProvider gym = gym_provider(open, interrupted);
-  const EnvProvider envs = hooks.attr("envs").is_none() ? native_or(gym) : gym;
+  const EnvProvider gym = [hooks, interrupted](const Config& config) {
+    return in_python(interrupted,
+                     [&] { return gym_source(hooks.attr("open")(to_toml(config)), interrupted); });
+  };
+  const EnvProvider envs =
+      hooks.attr("envs").is_none()
+          ? native_or(gym, nb::cast<std::string>(hooks.attr("named").attr("env")))
+          : gym;
   const nb::gil_scoped_release released;
   return run(callbacks, envs);
 }
@@ -97,11 +94,31 @@ std::pair<std::string, SettingTexts> examine_with(nb::handle hooks, const Settin
   });
 }
 
-int command_with(const std::vector<nb::bytes>& arguments, nb::handle open, nb::handle open_drawn,
-                 nb::handle sweep) {
+/// The functions are those of qrush.__main__.
+int command_with(const std::vector<nb::bytes>& arguments, nb::handle open, nb::handle sweep,
+                 nb::handle explain) {
   std::vector<std::string> words;
   words.reserve(arguments.size());
   for (const nb::bytes& word : arguments) words.emplace_back(word.c_str(), word.size());
+  const auto open_envs = [open](const Config& config, const Arguments& asked,
+                                const Policy* policy) {
+    return with_usage_errors(nullptr, [&] {
+      const auto saved =
+          asked.verb == Arguments::Verb::kTrain ? std::nullopt : std::optional<Path>(asked.subject);
+      const bool drawn = asked.verb == Arguments::Verb::kPlay;
+      const auto bytes = [](const std::string& text) {
+        return nb::bytes(text.data(), text.size());
+      };
+      return gym_source(
+          open(to_toml(config), saved, bytes(asked.env), bytes(asked.env_kwargs), drawn), nullptr,
+          policy);
+    });
+  };
+  const auto explain_error = [explain](const std::exception& error) {
+    const auto* const raised = dynamic_cast<const nb::python_error*>(&error);
+    if (raised == nullptr) return std::string(error.what());
+    return in_python(nullptr, [&] { return nb::cast<std::string>(explain(raised->value())); });
+  };
   const auto run_sweep = [sweep](const Arguments& asked) {
     return with_usage_errors(nullptr, [&] {
       const auto out = asked.out.empty() ? std::nullopt : std::optional<Path>(asked.out);
@@ -111,9 +128,9 @@ int command_with(const std::vector<nb::bytes>& arguments, nb::handle open, nb::h
   };
   const nb::gil_scoped_release released;
   return run_command(words, {.terminal_columns = stderr_columns,
-                             .other_envs = gym_provider(open, nullptr),
-                             .other_drawn_envs = gym_provider(open_drawn, nullptr),
-                             .sweep = run_sweep});
+                             .other_envs = open_envs,
+                             .sweep = run_sweep,
+                             .explain = explain_error});
 }
 
 /// The command's progress display, as text for a Python stream.

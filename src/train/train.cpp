@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "env/registry.h"
 #include "settings/make_config.h"
 #include "settings/settings.h"
 #include "train/driver.h"
@@ -56,8 +57,12 @@ Config resumed_config(const RunDirectory& directory,
   Config config = checkpoint ? checkpoint->config : Config{};
   if (directory.has(kConfigFile))
     assign(config, read_settings_file(directory.path() / kConfigFile));
-  const Config before = checkpoint ? checkpoint->config : config;
+  Config before = checkpoint ? checkpoint->config : config;
   for (const auto& [key, value] : overrides) set(config, key, value);
+  if (!find_env(before.env) && !find_env(config.env)) {  // The caller's own may be another now.
+    before.env = config.env;
+    before.env_kwargs = config.env_kwargs;
+  }
   require_same_run(before, config);
   validate(config);
   return config;
@@ -113,6 +118,10 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
                                path.string(), kCheckpointFile));
   }
   const Config config = resumed_config(directory, checkpoint, options.overrides);
+  if (checkpoint && (config.env != checkpoint->config.env ||
+                     config.env_kwargs != checkpoint->config.env_kwargs)) {
+    chooser = EnvChooser::kCaller;
+  }
   Training training(config, envs(config), checkpoint ? saved_steps(directory) : 0);
   if (checkpoint)
     reading_checkpoint(directory, [&](const auto&) { training.restore(*checkpoint); });

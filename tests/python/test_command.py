@@ -83,6 +83,7 @@ def test_help_version_and_list():
         ("train cartpole --stepz 5", "--stepz"),
         ("train breakout --set actions=JUMP", "JUMP"),
         ("resume absent", "no run in absent"),
+        ("eval absent --env-kwargs {}", "requires --env"),
         ("eval absent", "no model at absent"),
     ],
 )

@@ -1,8 +1,11 @@
 """Every kind of observation and action, against Gymnasium's own flattening and batching."""
 
+import shutil
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from conftest import ROOT
 from gymnasium import spaces
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from gymnasium.vector.utils import concatenate, create_empty_array
@@ -61,6 +64,10 @@ def test_a_vector_env_of_any_space_trains(space):
         (Box(0, 255, (2, 8, 9, 3), np.uint8), lambda x: x.transpose(0, 3, 1, 2).reshape(6, 8, 9)),
         (Box(0, 1, (10, 10, 7), np.bool_), lambda x: x.transpose(2, 0, 1)),
         (Box(0, 1, (3, 16, 20)), lambda x: np.floor(x.astype(float) * 255 + 0.5)),
+        (
+            Box(-1, 1, (16, 20, 1)),
+            lambda x: np.floor((x.astype(float) + 1) * 127.5 + 0.5).transpose(2, 0, 1),
+        ),
         (Dict(eye=Box(0, 255, (8, 9, 3), np.uint8)), lambda x: x["eye"].transpose(2, 0, 1)),
     ],
     ids=lambda value: "" if callable(value) else str(value),
@@ -71,6 +78,32 @@ def test_images_become_bytes_with_channels_first(space, as_input):
     assert policy.encode(rows[0]).dtype == np.uint8
     np.testing.assert_array_equal(policy.encode(batch), [as_input(row) for row in rows])
     np.testing.assert_array_equal(policy.q_values(batch)[1], policy.q_values(rows[1]))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "pixel"),
+    [(0, 1, 1.5), (0, 1, -0.25), (-1, 1, 200), (0, 255, 256), (0, 1, np.nan)],
+)
+def test_a_pixel_that_no_byte_can_hold_is_refused(low, high, pixel):
+    env = Sampler(Box(low, high, (16, 16)))
+    policy = train(env, steps=5).policy
+    assert policy.encode(np.full((2, 16, 16), [[[low]], [[high]]]))[:, 0, 0, 0].tolist() == [0, 255]
+    message = f"a pixel is {pixel}, but must be from {low} to {high}"
+    with pytest.raises(qrush.UsageError, match=message):
+        policy.act(np.full((16, 16), pixel))
+    with pytest.raises(qrush.UsageError, match=message):
+        train(gym.wrappers.TransformObservation(env, lambda x: x * 0 + pixel, None))
+
+
+def test_a_run_that_the_first_release_made_of_a_signed_image_goes_on_as_a_vector():
+    shutil.copytree(ROOT / "tests/fixtures/v1/signed-image", "run")
+    env = Sampler(Box(-1, 1, (16, 16)))
+    picture = np.linspace(-1, 1, 256).reshape(16, 16)
+    np.testing.assert_allclose(
+        qrush.load("run").q_values(picture), [0.124536, 0.205256, 0.046241], rtol=1e-4
+    )
+    assert qrush.evaluate("run", env).lengths.tolist() == [5] * 10
+    assert qrush.resume("run", env, steps=20, progress=False).policy.encode(picture).shape == (256,)
 
 
 def test_an_image_beside_other_parts_is_scaled_and_flattened():

@@ -20,7 +20,7 @@ import numpy as np
 import pytest
 from conftest import BUILD_DIR
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
-from toy_envs import Catch, Counter, Failing, Sampler, train, weights_of
+from toy_envs import Catch, Counter, Failing, Sampler, command, train, weights_of
 
 import qrush
 
@@ -29,14 +29,6 @@ COUNTERS = [partial(Counter, length) for length in (2, 3, 4, 5)]
 
 def summary(directory):
     return json.loads(Path(directory, "summary.json").read_text())
-
-
-def command(*words, status=0):
-    result = subprocess.run(
-        [sys.executable, "-m", "qrush", *words], capture_output=True, text=True, timeout=120
-    )
-    assert result.returncode == status, result.stderr
-    return result
 
 
 def press_ctrl_c(*_):
@@ -66,6 +58,21 @@ def test_modes_without_an_idle_step_give_the_weights_of_single_environments():
     ]:
         run = train(partial(kind, COUNTERS, autoreset_mode=mode), steps=301)
         assert weights_of(run) == expected, mode
+
+
+@pytest.mark.parametrize(("own", "others"), [("SameStep", "NextStep"), ("NextStep", "SameStep")])
+def test_the_autoreset_mode_is_the_objects_own(own, others):
+    expected = weights_of(train(SyncVectorEnv(COUNTERS, autoreset_mode=own)))
+    envs = SyncVectorEnv(COUNTERS, autoreset_mode=own)
+    envs.metadata["autoreset_mode"] = AutoresetMode(others)  # As making another may do.
+    assert weights_of(train(gym.vector.VectorWrapper(envs))) == expected
+
+
+def test_workers_may_hold_what_does_not_pickle():
+    def make():
+        return gym.wrappers.TransformReward(gym.make("Counter-v0"), lambda reward: -1)
+
+    assert train(lambda: AsyncVectorEnv([make] * 2)).mean_score_100 == -5
 
 
 def test_a_masked_action_is_never_chosen_nor_used_in_a_target():
@@ -316,8 +323,8 @@ def test_the_packages_command_takes_gymnasium_ids():
     command(
         "train", "toy_envs:Counter-v0", "--steps=300", '--set=env_kwargs={"length": 3}', "--out=a"
     )
-    command("resume", "a", "--steps=400")
-    assert json.loads(command("eval", "a", "--json").stdout)["lengths"] == [3] * 10
+    command("resume", "a", "--steps=400", named := "--env=toy_envs:Counter-v0")
+    assert json.loads(command("eval", "a", "--json", named).stdout)["lengths"] == [3] * 10
     assert "continuous" in command("train", "Pendulum-v1", status=2).stderr
     assert (
         "ZeroDivisionError" in command("train", "toy_envs:Failing-v0", "--out=b", status=1).stderr

@@ -1,5 +1,8 @@
 """Small Gymnasium environments whose right answers are known."""
 
+import subprocess
+import sys
+
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
@@ -11,6 +14,14 @@ def train(env, **settings):
     """A run that only has to work, not to learn."""
     small = {"steps": 200, "hidden": 16, "batch_size": 8, "threads": 1, "progress": False}
     return qrush.train(env, **small | settings)
+
+
+def command(*words, status=0):
+    result = subprocess.run(
+        [sys.executable, "-m", "qrush", *words], capture_output=True, text=True, timeout=120
+    )
+    assert result.returncode == status, result.stderr
+    return result
 
 
 def weights_of(run):

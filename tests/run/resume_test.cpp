@@ -1,4 +1,5 @@
 #include <ranges>
+#include <set>
 
 #include "base/text.h"
 #include "env/registry.h"
@@ -43,6 +44,27 @@ TEST(Resume, IsExactForEveryPresetOfEveryVectorEnvironment) {
       expect_exact_resume(without_unused(config), 701);
     }
   }
+}
+
+TEST(Resume, GivesAnEnvironmentThatCannotSaveItsStateNewEpisodes) {
+  struct NotesItsSeed final : Env {
+    NotesItsSeed(uint64_t own_seed, std::set<uint64_t>& all) : seed(own_seed), played(&all) {}
+    EnvSpec spec() const override { return ScriptedEnv::plain_spec(); }
+    void reset(Frame /*frame*/) override { played->insert(seed); }
+    StepResult step(int /*action*/, Frame /*frame*/) override { return {.terminated = true}; }
+
+    uint64_t seed;
+    std::set<uint64_t>* played;
+  };
+  std::set<uint64_t> played;
+  const EnvFactory env = [&](uint64_t seed) {
+    return std::make_unique<NotesItsSeed>(seed, played);
+  };
+  const TempDir dir;
+  train(tiny_config("", 10), {dir.path() / "run", env});
+  resume(dir.path() / "run", {total_steps(20), env});
+  resume(dir.path() / "run", {total_steps(30), env});
+  EXPECT_EQ(played.size(), 3);
 }
 
 TEST(Resume, DoesNotTakeAUsersSettingsFileForARun) {

@@ -42,6 +42,9 @@ class ProgressText:
 class Encoder:
     def __init__(self, spaces: Spaces, /) -> None: ...
 
+class MaskReader:
+    def __init__(self, spaces: Spaces, /) -> None: ...
+
 class Policy:
     settings_toml: str
     spaces_json: str
@@ -53,7 +56,7 @@ class Policy:
     def encode(self, encoder: Encoder, observations: object, /) -> NDArray[Any]: ...
     def q_values(self, encoder: Encoder, observations: object, /) -> NDArray[np.float32]: ...
     def act(
-        self, encoder: Encoder, observations: object, mask: object, /
+        self, encoder: Encoder, masks: MaskReader, observations: object, mask: object, /
     ) -> int | NDArray[np.int64]: ...
     def show(
         self,
@@ -93,9 +96,9 @@ def resume(
 ) -> Status: ...
 def command(
     arguments: list[bytes],
-    open: Callable[[str], Source],
-    open_drawn: Callable[[str], Source],
+    open: Callable[[str, Path | None, bytes, bytes, bool], Source],
     sweep: Callable[[Path, Path | None, str, int], int],
+    explain: Callable[[BaseException], str],
     /,
 ) -> int: ...
 def resolve(settings: list[tuple[str, str]], /) -> str: ...

@@ -88,7 +88,10 @@ class Job:
         hooks: Settings = {"on_progress": on_progress, "on_episode": on_episode, "progress": False}
         with _errors_as_text():
             if self.has_begun():
-                resume(self.directory, threads=self.settings["threads"], **hooks)
+                # The sweep's own file names the environment, so the run's need not be trusted.
+                named = [] if core.is_native(self.settings["env"]) else ["env", "env_kwargs"]
+                own = {key: self.settings[key] for key in named if key in self.settings}
+                resume(self.directory, threads=self.settings["threads"], **hooks, **own)
             else:
                 # Given whole, the settings may hold a fixed one that only other arms use.
                 whole, _ = self._examine(build=False)
