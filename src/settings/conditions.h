@@ -34,7 +34,7 @@ inline bool has_replay(const Config& config) {
 
 /// The setting `objective`, with "auto" resolved.
 inline std::string objective_of(const Config& config) {
-  const std::string name = lower_case(config.objective);
+  std::string name = lower_case(config.objective);
   if (name != "auto") return name;
   return config.atoms == 1 ? "scalar" : "categorical";
 }

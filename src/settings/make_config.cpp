@@ -28,6 +28,7 @@ class UserSettings {
       add(parse_settings(toml, sources.file.string()), written_values(toml));
     }
     std::vector<Assignment> overrides;
+    overrides.reserve(sources.overrides.size());
     for (const auto& [key, value] : sources.overrides) {
       overrides.push_back({key, parse_setting_value(value), ""});
     }

@@ -40,23 +40,31 @@ struct Real {
   std::string describe() const { return formatted("a number from {:g} to {:g}", min, max); }
 };
 
-struct Seconds : Real {
-  std::optional<double> read(const SettingValue& value) const { return within(as_seconds(value)); }
+struct Seconds {
+  Real range;
+
+  std::optional<double> read(const SettingValue& value) const {
+    return range.within(as_seconds(value));
+  }
+  static SettingValue write(double seconds) { return {seconds}; }
   std::string describe() const {
-    return formatted(R"(from {:g} to {:g} seconds, or a time such as "30m" or "2h")", min, max);
+    return formatted(R"(from {:g} to {:g} seconds, or a time such as "30m" or "2h")", range.min,
+                     range.max);
   }
 };
 
 /// A number that can also be switched on, to its customary value, and off.
-struct RealOrFlag : Real {
+struct RealOrFlag {
+  Real range;
   double when_true;
 
   std::optional<double> read(const SettingValue& value) const {
-    if (as_real(value) || !as_flag(value)) return Real::read(value);
+    if (as_real(value) || !as_flag(value)) return range.read(value);
     return as_flag(value) == true ? when_true : 0;
   }
+  static SettingValue write(double real) { return {real}; }
   std::string describe() const {
-    return formatted("{}, true ({}) or false", Real::describe(), when_true);
+    return formatted("{}, true ({}) or false", range.describe(), when_true);
   }
 };
 

@@ -65,14 +65,12 @@ std::vector<Assignment> parse_settings(std::string_view text, std::string_view s
   }
 }
 
-SettingValue parse_setting_value(std::string_view text) {
-  try {
-    const std::vector<Assignment> parsed = parse_settings(formatted("value = {}", text), "");
-    if (parsed.size() == 1 && parsed[0].key == "value") return parsed[0].value;
-  } catch (const UsageError&) {
-    // A shell removes quotes, so text usually arrives without them.
-  }
+SettingValue parse_setting_value(std::string_view text) try {
+  const std::vector<Assignment> parsed = parse_settings(formatted("value = {}", text), "");
+  if (parsed.size() == 1 && parsed[0].key == "value") return parsed[0].value;
   return {std::string(text)};
+} catch (const UsageError&) {
+  return {std::string(text)};  // A shell removes quotes, so text usually arrives without them.
 }
 
 std::string format_setting_value(const SettingValue& value) {

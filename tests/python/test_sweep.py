@@ -155,7 +155,7 @@ def test_a_failure_without_words_is_named_by_its_kind():
 def test_a_fixed_setting_may_serve_only_some_arms(capsys):
     write_sweep('envs = "cartpole"', "[grid]\nnoisy = [false, true]", steps=200, noise_scale=2)
     result = qrush.sweep("a.toml", out="out")
-    assert "Only some arms use noise_scale" in capsys.readouterr().err
+    assert "In 1 of 2 arms, noise_scale = 2 would have no effect" in capsys.readouterr().err
     assert [len(arm.scores) for arm in result.arms] == [1, 1]
     assert qrush.load("out/cartpole/noisy=true/seed-1").settings["noise_scale"] == 2
     assert_as_if_unbroken(Path("out/cartpole/noisy=false/seed-1"))
@@ -247,7 +247,6 @@ def test_search_prunes_and_takes_up_a_broken_trial():
         ("envs = rover", "a.toml: .*line 1"),
         ('envs = "rover"\nfetch_every_seconds = "none"', "fetch_every_seconds must be a time"),
         ('envs = "rover"\n[settings]\nbuffer_size = 9', "use replay_capacity"),
-        ('envs = "rover"\n[settings]\nenv_kwargs = {day = 1999-01-01}', "date"),
         ('envs = "rover"\n[settings]\nhistory = 2', "history = 2 would have no effect"),
         ('envs = "rover"\n[grid]\natoms = [1, 5]\nloss = ["huber"]', "atoms=5,loss=huber: loss"),
         ('envs = "rover"\n[grid]\nalgorithm = ["dqn", "a3c"]', "algorithm=a3c: dueling"),

@@ -40,7 +40,7 @@ def require_sound_arms(trainer: Trainer) -> None:
         if len(reasons) == len(arms):
             raise UsageError(f"[settings]: {reasons[0]}")
         if reasons:
-            trainer.say(f"Only some arms use {key}. In the others, {reasons[0]}")
+            trainer.say(f"In {len(reasons)} of {len(arms)} arms, {reasons[0]}")
 
 
 def _name_of(env: str, varied: Settings) -> str:
