@@ -21,6 +21,7 @@ from toy_envs import Counter
 
 import qrush
 from qrush._sweep.plan import read_plan
+from qrush._sweep.ray_workers import _Watch
 
 COMMAND = [sys.executable, "-m", "qrush", "sweep", "a.toml", "--out", "out"]
 SMALL = {"hidden": [8], "batch_size": 8, "learning_starts": 100, "eval_every": 0}
@@ -321,3 +322,8 @@ def test_ray_cluster_gives_every_result_although_a_node_is_killed():
     assert len(arm["scores"]) == 6
     for run in runs_in():
         assert_as_if_unbroken(run)
+
+
+def test_a_turn_on_ray_outlasts_the_evaluation_that_it_begins_with():
+    watch = _Watch(Path(), 0, lambda news: None)
+    assert [watch.goes_on(steps) for steps in (500, 500, 501)] == [True, True, False]

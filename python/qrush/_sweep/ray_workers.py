@@ -166,11 +166,12 @@ class _Watch:
         self._seconds = seconds
         self._post = post
         self._deadline = math.inf
+        self._first_step = math.inf
         self._next_post_time = 0.0
         self._posted_bytes = 0
         self._answer: Any = None
 
-    def goes_on(self) -> bool:
+    def goes_on(self, steps: int) -> bool:
         now = time.monotonic()
         # The time counts from when training begins, or a slow start could use all of it.
         self._deadline = min(self._deadline, now + self._seconds)
@@ -181,4 +182,6 @@ class _Watch:
             self._answer = self._post(news)
             self._posted_bytes += len(news.events)
             self._next_post_time = now + NEWS_EVERY_SECONDS
-        return now < self._deadline
+        # A stop abandons an evaluation, so a turn that begins with one lasts until that is done.
+        self._first_step = min(self._first_step, steps)
+        return now < self._deadline or steps == self._first_step

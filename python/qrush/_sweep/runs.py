@@ -75,11 +75,11 @@ class Job:
     def score(self) -> float | None:
         return core.score_at(self.directory, self.pause_step)
 
-    def train(self, goes_on: Callable[[], bool]) -> None:
-        """Trains in this process. When `goes_on` is false, it saves the run and returns early."""
+    def train(self, goes_on: Callable[[int], bool]) -> None:
+        """Trains in this process. When `goes_on(steps)` is false, it saves the run and returns."""
 
         def on_progress(status: core.Status) -> bool:
-            return goes_on() and status.seconds < self.seconds_allowed
+            return goes_on(status.steps) and status.seconds < self.seconds_allowed
 
         def before_pause(episode: core.Episode) -> bool:
             return episode.step < self.pause_step

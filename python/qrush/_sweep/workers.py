@@ -101,4 +101,4 @@ def _die_with_parent() -> None:
 
 
 def _train_in_place(job: Job) -> None:
-    job.train(lambda: not _stopping.value)
+    job.train(lambda _: not _stopping.value)
