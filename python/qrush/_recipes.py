@@ -15,6 +15,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
 
 from qrush._comparison import alike, without_plain_wrappers
+from qrush._fingerprint import fingerprint
 from qrush._making import CUSTOM, make_by_id
 from qrush._native import core
 from qrush._vectors import Vector
@@ -24,7 +25,8 @@ MAX_SETTING_BYTES = 200
 MAX_LABEL_CHARACTERS = 40
 
 Recipe = tuple[str, str]
-"""The settings `env` and `env_kwargs`. For an environment that has no recipe, a label."""
+"""The settings `env` and `env_kwargs`. For an environment that has no recipe, a label and a
+fingerprint."""
 
 
 def recipe_of(env: AnyEnv) -> Recipe:
@@ -35,7 +37,7 @@ def recipe_of(env: AnyEnv) -> Recipe:
             recipe = _tried_recipe(env, spec) if spec else None
     except Exception:  # Whatever keeps a second one from being made, this one may still train.
         recipe = None
-    return recipe or _label(spec.id if spec else type(env.unwrapped).__name__)
+    return recipe or _label(spec.id if spec else type(env.unwrapped).__name__, fingerprint(env))
 
 
 def recipe_of_vector(vector: Vector) -> Recipe:
@@ -45,11 +47,12 @@ def recipe_of_vector(vector: Vector) -> Recipe:
     first, *others = vector.members.visit(recipe_of)
     if type(vector.env) in (SyncVectorEnv, AsyncVectorEnv) and set(others) <= {first}:
         return first
-    return _label(first[0].removeprefix(CUSTOM).rpartition(":")[2])
+    name = first[0].removeprefix(CUSTOM).rpartition(":")[2]
+    return _label(name, fingerprint(vector.env, repr(sorted({first, *others}))))
 
 
-def _label(what: str) -> Recipe:
-    return CUSTOM + what[:MAX_LABEL_CHARACTERS], ""
+def _label(what: str, details: str) -> Recipe:
+    return CUSTOM + what[:MAX_LABEL_CHARACTERS], details
 
 
 def _tried_recipe(env: AnyEnv, spec: EnvSpec) -> Recipe | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import json
+import os
 import threading
 import tomllib
 from collections.abc import Callable
@@ -165,6 +166,7 @@ class Hooks:
         self._on_progress = on_progress
         self._bar = ProgressBar() if progress else None
         self._directory: Path | None = None
+        self._env_directory: Path | None = None
         self._exiting = False
         self._ended = threading.Event()
 
@@ -174,8 +176,13 @@ class Hooks:
 
         if "env_kwargs" in settings:
             raise UsageError("env_kwargs goes with an id, not with an environment or a function")
+        home = _working_directory()
         self.envs = Environments(env)
         settings["env"], settings["env_kwargs"] = self.envs.identify()
+        # If making it changed directory, that waits until the engine has resolved the run's paths.
+        if home and (now := _working_directory()) != home:
+            self._env_directory = now
+            os.chdir(home)
         return self.envs
 
     def open(self, settings_toml: str, drawn: bool = False) -> Source:
@@ -190,6 +197,8 @@ class Hooks:
                 settings, named.env, named.env_kwargs, drawn
             )
         self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
+        if self._env_directory:
+            os.chdir(self._env_directory)
         return Source(self.envs, settings["image_layout"], trained_on)
 
     def episode(self, episode: Episode) -> bool:
@@ -226,6 +235,12 @@ class Hooks:
             self._bar.close()
         if self.envs:
             self.envs.close()
+
+
+def _working_directory() -> Path | None:
+    with suppress(FileNotFoundError):
+        return Path.cwd()
+    return None
 
 
 def _goes_on(callback: Callable[[Any], object] | None, argument: object) -> bool:

@@ -125,8 +125,6 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   Training training(config, envs(config), checkpoint ? saved_steps(directory) : 0);
   if (checkpoint)
     reading_checkpoint(directory, [&](const auto&) { training.restore(*checkpoint); });
-  const bool renamed = checkpoint && (checkpoint->config.env != config.env ||
-                                      checkpoint->config.env_kwargs != config.env_kwargs);
   checkpoint.reset();
 
   if (config.steps < training.agent().steps()) {
@@ -140,7 +138,7 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
     training.config.stop_score.reset();
   }
   RunLog log(directory, training);
-  if ((chooser == EnvChooser::kCaller || renamed) && config.steps > training.agent().steps()) {
+  if (chooser == EnvChooser::kCaller && config.steps > training.agent().steps()) {
     if (const std::optional<ModelFile> displaced = training.distrust_scores()) {
       write_model_file(directory / formatted("best-{}.safetensors", displaced->steps), *displaced);
     }

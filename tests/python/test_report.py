@@ -6,6 +6,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
@@ -176,6 +177,35 @@ def test_a_repeated_seed_makes_upkeep_settings_the_experiment():
     sizes = [len(arm["runs"]) for arm in data_of(".")["sections"][0]["arms"]]
     assert sizes == [2, 2]
     assert len(data_of("100/1", "200/2")["sections"][0]["arms"]) == 1
+
+
+def test_runs_on_differently_wrapped_environments_are_not_one_arm():
+    def scaled(env, factor):
+        return gym.wrappers.TransformReward(env, lambda reward: reward * factor)
+
+    class Bonus(gym.RewardWrapper):
+        def __init__(self, env, amount, seed):
+            super().__init__(env)
+            self.amount, self.seed = amount, seed
+
+        def reward(self, reward):
+            return reward + self.amount
+
+    wrappings = [
+        lambda env, seed: env,
+        lambda env, seed: scaled(env, 2),
+        lambda env, seed: scaled(env, 3),
+        lambda env, seed: gym.wrappers.TransformReward(env, lambda reward: -reward),
+        lambda env, seed: gym.wrappers.ClipReward(env, 0, 0.5),
+        lambda env, seed: Bonus(env, 1, seed),
+        lambda env, seed: Bonus(env, 2, seed),
+        lambda env, seed: gym.vector.SyncVectorEnv([lambda: Bonus(env, 3, seed)]),
+    ]
+    for seed in range(2 * len(wrappings)):
+        train(wrappings[seed // 2](gym.make("CartPole-v1"), seed), steps=50, seed=seed)
+    arms = [arm for section in data_of("runs")["sections"] for arm in section["arms"]]
+    seeds = sorted(sorted(int(run["settings"]["seed"]) for run in arm["runs"]) for arm in arms)
+    assert seeds == [[2 * arm, 2 * arm + 1] for arm in range(len(wrappings))]
 
 
 def test_a_failure_is_explained_and_keeps_the_old_report():

@@ -1,17 +1,20 @@
 """Runs that a signal ends, and Python environments that go on afterwards."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 from gymnasium.vector import SyncVectorEnv
-from toy_envs import Sampler, train
+from toy_envs import Counter, Sampler, train
 
 import qrush
 
+LONG_EVALUATION = {"eval_every": 1, "eval_episodes": 10_000, "replay_capacity": 100}
 PRELUDE = """
 import multiprocessing, os, signal, sys, threading, time
 from toy_envs import train
@@ -93,3 +96,27 @@ def test_each_resume_seeds_the_environment_anew_and_repeatably(vector):
     seeds = seeds_of_a_run()
     assert len(set(seeds)) == len(seeds) == 3
     assert seeds_of_a_run() == seeds
+
+
+def test_ctrl_c_ends_an_evaluation_of_a_native_environment():
+    timer = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
+
+    def press_soon(status):
+        if timer.ident is None:
+            timer.start()
+
+    with pytest.raises(KeyboardInterrupt):
+        train("breakout", out="run", on_progress=press_soon, **LONG_EVALUATION)
+    assert json.loads(Path("run/summary.json").read_text())["steps"] <= 1
+
+
+def test_a_function_that_changes_directory_does_not_move_the_run(tmp_path):
+    def make():
+        os.chdir(tmp_path / "simulator")
+        return Counter()
+
+    Path("simulator").mkdir()
+    train(make, steps=50, out="run")
+    assert Path.cwd() == tmp_path / "simulator"
+    os.chdir(tmp_path)
+    assert qrush.resume("run", make, steps=60, progress=False).directory == tmp_path / "run"

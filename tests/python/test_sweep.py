@@ -17,7 +17,7 @@ from scipy import stats
 from test_command import model, summary
 from test_command import qrush as native
 from test_play import wait_for
-from toy_envs import Counter
+from toy_envs import Counter, train
 
 import qrush
 from qrush._sweep.plan import read_plan
@@ -325,5 +325,5 @@ def test_ray_cluster_gives_every_result_although_a_node_is_killed():
 
 
 def test_a_turn_on_ray_outlasts_the_evaluation_that_it_begins_with():
-    watch = _Watch(Path(), 0, lambda news: None)
+    watch = _Watch(train("rover", steps=10).directory, 0, lambda news: None)
     assert [watch.goes_on(steps) for steps in (500, 500, 501)] == [True, True, False]
