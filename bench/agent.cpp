@@ -13,11 +13,11 @@
 #include <print>
 
 #include "agent/dqn.h"
-#include "agent/q_function.h"
 #include "base/resources.h"
 #include "env/noise_env.h"
 #include "env/registry.h"
 #include "io/model_file.h"
+#include "policy/q_function.h"
 #include "qrush/settings.h"
 
 namespace qrush {
@@ -35,8 +35,8 @@ class TimedDqn final : public Dqn {
   using Dqn::Dqn;
 
   void load(const Weights& weights) {
-    online_.device->set_weights(weights);
-    target_.follow(online_, 1);
+    online_->set_weights(weights);
+    if (target_) target_->move_towards(*online_, 1);
   }
 
   void take_steps(int64_t count) {
@@ -47,20 +47,29 @@ class TimedDqn final : public Dqn {
 
   void make_updates(int64_t count) {
     for (int64_t i = 0; i < count; ++i) {
-      replay_.sample(config_.batch_size, sampler_, batch_);
+      sample();
+      target();
       update();
     }
-    finish_updates();
+    learner_->report_updates();
+    round_updates_ = 0;
+  }
+
+  /// With a rollout of PQN's, which has no updates on DQN's schedule.
+  void fill_replay() {
+    act(replay_.capacity());
+    store();
   }
 
   /// Each observation is a different one from the replay.
-  double time_inference(int64_t count) {
-    QFunction q(config_, online_.spec, weights(), pool_);
-    replay_.sample(static_cast<int>(count), sampler_, batch_);
-    const size_t history = online_.spec.history;
+  double time_inference(int64_t count, ThreadPool& pool) {
+    QFunction q(config_, rule_.spec, weights(), pool);
+    Batch batch;
+    replay_.sample(static_cast<int>(count), sampler_, batch);
+    const size_t history = rule_.spec.history;
     return seconds_of([&] {
       for (int64_t i = 0; i < count; ++i) {
-        q(Observations(batch_.observations).subspan(i * history, history));
+        q(Observations(batch.observations).subspan(i * history, history));
       }
     });
   }
@@ -96,11 +105,12 @@ void run(const std::vector<std::string>& arguments) {
   const auto envs = make_env_group(factory, config.num_envs, config.seed, pool);
   TimedDqn agent(config, *envs, pool, open_device(config.device, pool));
   if (arguments[3] != "-") agent.load(read_model_file(arguments[3]).weights);
-  agent.take_steps(config.learning_starts);
+  config.algorithm == Algorithm::kPqn ? agent.fill_replay()
+                                      : agent.take_steps(config.learning_starts);
 
   double seconds = 0;
   if (what == "inference") {
-    seconds = agent.time_inference(count);
+    seconds = agent.time_inference(count, pool);
   } else {
     const auto work = what == "steps" ? &TimedDqn::take_steps : &TimedDqn::make_updates;
     (agent.*work)(count / 3);

@@ -1,6 +1,7 @@
 # Lowest layer first. Each uses only those above it in this list.
 add_subdirectory(base)
 add_subdirectory(nn)
+add_subdirectory(objective)
 add_subdirectory(device)
 add_subdirectory(replay)
 add_subdirectory(draw)

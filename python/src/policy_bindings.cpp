@@ -11,11 +11,11 @@
 #include <cmath>
 #include <mutex>
 
-#include "agent/exploration.h"
 #include "bindings.h"
 #include "encoder.h"
 #include "gym_source.h"
 #include "mask_reader.h"
+#include "math/exploration.h"
 #include "qrush/play.h"
 #include "settings/settings.h"
 

@@ -15,6 +15,8 @@
 
 #include "agent/schedules.h"
 #include "agent/setup.h"
+#include "math/exploration.h"
+#include "nn/networks.h"
 
 namespace qrush {
 
@@ -24,26 +26,27 @@ A3c::A3c(Config config, EnvGroup& envs, ThreadPool& pool, const Device& device)
       architecture_(network_architecture(config_, spec_)),
       loss_{static_cast<float>(config_.value_weight), static_cast<float>(config_.entropy_weight)},
       round_steps_(envs.size() * config_.n_step),
+      round_(replay_options(config_, envs, architecture_), pool),
       shared_(device(architecture_, {})),
       copy_(device(architecture_, {})),
       acting_(copy_->make_pass()),
       trainer_(shared_->make_trainer_through(*copy_, optimizer_settings(config_))),
       rollout_(config_, envs, round_steps_),
-      round_(replay_options(config_, envs, round_steps_), pool),
       workers_(envs.size()),
       probabilities_(spec_.action_count()) {
   std::iota(workers_.begin(), workers_.end(), 0);
   shared_->set_weights(
-      architecture_.initial_weights(config_, Random(config_.seed, Stream::kWeights)));
+      initial_weights(architecture_, config_, Random(config_.seed, Stream::kWeights)));
   copy_->move_towards(*shared_, 1);
 }
 
 std::span<const GameRecord> A3c::advance(int64_t step_limit) {
   rollout_.log().forget_ended();
   const int64_t end = round_start_ + round_steps_;
-  while (steps() < std::min(end, step_limit)) {
+  step_limit = std::min(step_limit, end);
+  while (steps() < step_limit) {
     if (rollout_.needs_actions()) choose_actions();
-    rollout_.step(std::min(end, step_limit));
+    rollout_.step(step_limit);
   }
   if (steps() == end) {
     rollout_.store(round_);
@@ -104,12 +107,16 @@ std::span<const float> A3c::predict() {
   return trainer_->forward(observations_);
 }
 
-void A3c::persist(Archive& archive) {
-  archive(round_start_, updates_, exploration_, rollout_, *shared_, *trainer_, round_);
+void A3c::persist(Sections& sections) {
+  sections.members("agent", 1, round_start_, updates_, exploration_);
+  sections.members("rollout", 1, rollout_);
+  shared_->persist(sections, "online");
+  trainer_->persist(sections);
+  sections.members("replay", 1, round_);
   Archive::require(is_sound_count(round_start_) && is_sound_count(updates_) &&
                        round_start_ <= steps() && steps() < round_start_ + round_steps_,
                    "step count");
-  if (archive.loading()) copy_->move_towards(*shared_, 1);
+  if (sections.loading()) copy_->move_towards(*shared_, 1);
 }
 
 }  // namespace qrush

@@ -4,7 +4,7 @@
 
 #include "agent/agent.h"
 #include "agent/rollout.h"
-#include "math/actor_critic.h"
+#include "objective/actor_critic.h"
 
 namespace qrush {
 
@@ -16,11 +16,12 @@ class A3c final : public Agent {
   std::span<const GameRecord> advance(int64_t step_limit) override;
 
   bool between_rounds() const override { return steps() == round_start_; }
+  bool owes_updates() const override { return false; }
   int64_t steps() const override { return rollout_.steps(); }
   int64_t updates() const override { return updates_; }
   double epsilon() const override { return 0; }
   Weights weights() const override { return shared_->weights(); }
-  void persist(Archive& archive) override;
+  void persist(Sections& sections) override;
 
  private:
   void choose_actions();
@@ -33,14 +34,14 @@ class A3c final : public Agent {
   const ActorCriticLoss loss_;
   const int round_steps_;
 
+  /// Holds just the last round, and sums its rewards.
+  Replay round_;
   std::unique_ptr<Network> shared_;
   /// The workers take their copies at the same moment, so one network stands for all of them.
   std::unique_ptr<Network> copy_;
   std::unique_ptr<Pass> acting_;
   std::unique_ptr<Trainer> trainer_;
   Rollout rollout_;
-  /// Holds just the last round, and sums its rewards.
-  Replay round_;
   Random exploration_{config_.seed, Stream::kExploration};
   int64_t round_start_ = 0;
   int64_t updates_ = 0;

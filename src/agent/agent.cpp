@@ -4,6 +4,7 @@
 #include "agent/device_check.h"
 #include "agent/dqn.h"
 #include "agent/fitted_q.h"
+#include "agent/pqn.h"
 
 namespace qrush {
 
@@ -16,6 +17,7 @@ std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPo
 std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool,
                                   const Device& device) {
   if (config.algorithm == Algorithm::kA3c) return std::make_unique<A3c>(config, envs, pool, device);
+  if (config.algorithm == Algorithm::kPqn) return std::make_unique<Pqn>(config, envs, pool, device);
   if (config.algorithm == Algorithm::kFittedQ) {
     return std::make_unique<FittedQ>(config, envs, pool, device);
   }

@@ -45,8 +45,12 @@ class Agent {
   /// reward, observation or loss that is not finite; the agent must not be saved after that.
   virtual std::span<const GameRecord> advance(int64_t step_limit) = 0;
 
-  /// False while a `step_limit` has cut a round short.
+  /// False while a round is under way.
   virtual bool between_rounds() const = 0;
+
+  /// True while a round has been played but has not had all of its updates. Many of them take
+  /// several calls of `advance`, which then takes no step.
+  virtual bool owes_updates() const = 0;
 
   virtual int64_t steps() const = 0;
   virtual int64_t updates() const = 0;
@@ -54,11 +58,11 @@ class Agent {
   virtual Weights weights() const = 0;
 
   /// Saves or restores everything, the environments included, between calls of `advance`.
-  virtual void persist(Archive& archive) = 0;
+  virtual void persist(Sections& sections) = 0;
 };
 
 /// The algorithm that `config` names, on the device that it names. `envs` and `pool` outlive it.
-/// Throws UsageError if the network does not suit the environment, the replay cannot fit in memory
+/// Throws UsageError if the network does not suit the environment, the run cannot fit in memory
 /// or the device cannot be used, and Error if the device computes wrongly.
 std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool);
 

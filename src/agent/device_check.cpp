@@ -14,6 +14,7 @@ constexpr double kMaxRelativeDifference = 0.02;
 Config single_update_config(Config config, uint64_t seed) {
   config.seed = seed;
   config.replay_capacity = config.learning_starts = config.train_every = config.batch_size;
+  config.rollout_steps = config.batch_size;
   config.updates_per_train = config.fit_epochs = 1;
   config.target_tau = 1;
   config.epsilon_start = config.epsilon_end = 0;

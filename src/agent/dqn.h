@@ -1,40 +1,34 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
-#include "agent/q_learner.h"
+#include "agent/q_agent.h"
 
 namespace qrush {
 
-/// Deep Q-learning (Mnih et al. 2015).
-class Dqn : public QLearner {
+/// Deep Q-learning (Mnih et al. 2015). The other Q-learning agents arrange the same steps
+/// otherwise.
+class Dqn : public QAgent {
  public:
-  using QLearner::QLearner;
-
-  std::span<const GameRecord> advance(int64_t step_limit) final;
+  using QAgent::QAgent;
 
  protected:
-  /// Plays up to step `end`, and learns what falls due by then.
-  virtual void run_round(int64_t end);
+  void run_round() override;
 
-  void play(int64_t until_step);
-
-  /// Moves Q toward its targets on `batch_`. `meanwhile`, if given, runs before the weights change.
-  void update(const std::function<void()>& meanwhile = {});
+  void act(int64_t until_step) override;
+  void store();
+  void sample();
+  void target();
+  void update();
+  void copy();
 
  private:
   void choose_actions();
-  void sample();
-  void compute_targets();
-  float compute_loss(std::span<const float> predictions);
+  void take_head_start() final;
 
   // Working memory, kept so that the loop allocates nothing.
   std::vector<int> consulted_;
   std::vector<bool> explores_;
-  std::vector<float> targets_;
-  std::vector<float> slopes_;
-  std::vector<float> errors_;
 };
 
 }  // namespace qrush

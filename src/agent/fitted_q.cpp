@@ -8,33 +8,24 @@
 
 #include "agent/fitted_q.h"
 
-#include <numeric>
-
 namespace qrush {
 
-void FittedQ::run_round(int64_t end) {
-  play(end);
-  rollout_.store(replay_);
-  for (int64_t fits = trainings_due(end); fits > 0; --fits) {
-    fit();
-    target_.follow(online_, config_.target_tau);
-    online_.device->move_towards(*target_.network().device, 1);
-    ++target_copies_;
+void FittedQ::run_round() {
+  act(round_end());
+  store();
+  while (update_is_due()) {
+    const int64_t number = round_updates_ % epochs_.minibatches();
+    replay_.gather(epochs_.minibatch(number, sampler_), learner_->batch());
+    target();
+    update();
+    if (number + 1 == epochs_.minibatches()) adopt_fit();
   }
 }
 
-void FittedQ::fit() {
-  training_set_.resize(replay_.size());
-  std::iota(training_set_.begin(), training_set_.end(), replay_.oldest());
-  for (int epoch = 0; epoch < config_.fit_epochs; ++epoch) {
-    sampler_.shuffle(std::span(training_set_));
-    for (std::span<const int64_t> rest = training_set_; !rest.empty();) {
-      const size_t count = std::min<size_t>(config_.batch_size, rest.size());
-      replay_.gather(rest.first(count), batch_);
-      update();
-      rest = rest.subspan(count);
-    }
-  }
+void FittedQ::adopt_fit() {
+  target_->move_towards(*online_, static_cast<float>(config_.target_tau));
+  online_->move_towards(*target_, 1);
+  ++target_copies_;
 }
 
 }  // namespace qrush

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "agent/dqn.h"
+#include "agent/epochs.h"
 
 namespace qrush {
 
@@ -12,10 +11,12 @@ class FittedQ final : public Dqn {
   using Dqn::Dqn;
 
  private:
-  void run_round(int64_t end) override;
-  void fit();
+  void run_round() override;
+  void adopt_fit();
+  int64_t updates_in_round() const override { return trainings_due() * epochs_.minibatches(); }
+  void persist_pause(Archive& archive) override { archive(epochs_); }
 
-  std::vector<int64_t> training_set_;
+  Epochs epochs_{replay_, config_};
 };
 
 }  // namespace qrush

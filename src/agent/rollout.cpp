@@ -16,32 +16,20 @@ Rollout::Rollout(const Config& config, EnvGroup& envs, int round_steps)
       frame_bytes_(FrameBuffer::size_bytes(spec_)),
       slots_(size(), EnvSlot(spec_)),
       log_(size(), round_steps),
-      histories_(frame_bytes_ * spec_.history * size()),
-      newest_(size()) {
+      stacks_(size(), FrameStack(spec_, frame_bytes_)) {
   events_.reserve(2 * round_steps + size());
   event_frames_.reserve(events_.capacity() * frame_bytes_);
   envs_.reset(slots_);
   for (int env = 0; env < size(); ++env) begin_episode(env);
 }
 
-size_t Rollout::frame_offset(int env, int age) const {
-  return (env * spec_.history + (newest_[env] + spec_.history - age) % spec_.history) *
-         frame_bytes_;
-}
-
 Observations Rollout::observations(std::span<const int> envs) {
   observations_.clear();
-  for (const int env : envs) {
-    for (int age = spec_.history - 1; age >= 0; --age) {
-      observations_.push_back(&histories_[frame_offset(env, age)]);
-    }
-  }
+  for (const int env : envs) stacks_[env].list(observations_);
   return observations_;
 }
 
-ActionMask Rollout::allowed_actions(int env) const {
-  return mask_of(spec_, &histories_[frame_offset(env, 0)]);
-}
+ActionMask Rollout::allowed_actions(int env) const { return mask_of(spec_, stacks_[env].newest()); }
 
 void Rollout::step(int64_t step_limit) {
   const int first = next_env_;
@@ -60,15 +48,8 @@ void Rollout::step(int64_t step_limit) {
 }
 
 void Rollout::begin_episode(int env) {
-  show({.env = env, .begins_episode = true}, slots_[env].first_frame);
-  for (int age = 1; age < spec_.history; ++age) {
-    uint8_t* frame = &histories_[frame_offset(env, age)];
-    if (spec_.padding == EnvSpec::Padding::kRepeat) {
-      std::ranges::copy(slots_[env].first_frame.bytes(), frame);
-    } else {
-      std::fill_n(frame, frame_bytes_, 0);
-    }
-  }
+  record({.env = env, .begins_episode = true}, slots_[env].first_frame);
+  stacks_[env].begin_episode(slots_[env].first_frame.bytes());
 }
 
 void Rollout::record_step(int env) {
@@ -81,7 +62,8 @@ void Rollout::record_step(int env) {
     throw Error(formatted("the reward at step {} is not finite in single precision: {}", steps_,
                           std::isfinite(score) ? result.reward : score));
   }
-  show({env, false, slot.action, reward, result.terminated}, slot.next_frame);
+  record({env, false, slot.action, reward, result.terminated}, slot.next_frame);
+  stacks_[env].push(slot.next_frame.bytes());
 
   log_.add_step(env, score);
   if (!result.episode_over()) return;
@@ -97,7 +79,7 @@ float Rollout::learning_reward(const StepResult& result) const {
   return static_cast<float>(config_.clip_rewards ? std::clamp(scaled, -1.0, 1.0) : scaled);
 }
 
-void Rollout::show(const Event& event, const FrameBuffer& frame) {
+void Rollout::record(const Event& event, const FrameBuffer& frame) {
   const std::span<const uint8_t> bytes = frame.bytes();
   if (spec_.kind == EnvSpec::Kind::kVector) {
     const std::span values(reinterpret_cast<const float*>(bytes.data()), spec_.channels);
@@ -107,8 +89,6 @@ void Rollout::show(const Event& event, const FrameBuffer& frame) {
   }
   events_.push_back(event);
   event_frames_.insert(event_frames_.end(), bytes.begin(), bytes.end());
-  newest_[event.env] = (newest_[event.env] + 1) % spec_.history;
-  std::ranges::copy(bytes, &histories_[frame_offset(event.env, 0)]);
 }
 
 bool Rollout::store(Replay& replay) {
@@ -146,12 +126,11 @@ void Rollout::persist(Archive& archive) {
     return;
   }
   envs_.persist(archive);
-  archive.bytes(std::as_writable_bytes(std::span(histories_)));
+  for (FrameStack& stack : stacks_) stack.persist_frames(archive);
   for (int env = 0; env < size(); ++env) {
-    archive(newest_[env], slots_[env].action);
-    Archive::require(
-        below(newest_[env], spec_.history) && below(slots_[env].action, spec_.action_count()),
-        "environment slot");
+    stacks_[env].persist_newest(archive);
+    archive(slots_[env].action);
+    Archive::require(below(slots_[env].action, spec_.action_count()), "environment slot");
   }
 }
 

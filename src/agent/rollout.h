@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "agent/exploration.h"
 #include "agent/game_log.h"
 #include "env/env_group.h"
+#include "env/frame_stack.h"
 #include "replay/replay.h"
 
 namespace qrush {
@@ -51,9 +51,8 @@ class Rollout {
 
   void begin_episode(int env);
   void record_step(int env);
-  void show(const Event& event, const FrameBuffer& frame);
+  void record(const Event& event, const FrameBuffer& frame);
   float learning_reward(const StepResult& result) const;
-  size_t frame_offset(int env, int age) const;
 
   const Config& config_;
   EnvGroup& envs_;
@@ -64,19 +63,12 @@ class Rollout {
   int64_t steps_ = 0;
   int next_env_ = 0;
 
-  /// For each environment a ring of its last frames, and the place of the newest in it.
-  std::vector<uint8_t> histories_;
-  std::vector<int> newest_;
+  std::vector<FrameStack> stacks_;
 
   std::vector<Event> events_;
   std::vector<uint8_t> event_frames_;
   bool episode_ended_ = false;
   std::vector<const uint8_t*> observations_;
 };
-
-/// The mask that an environment of `spec` appended to `frame`.
-inline ActionMask mask_of(const EnvSpec& spec, const uint8_t* frame) {
-  return {frame + spec.frame_bytes(), spec.masks_actions ? spec.action_names.size() : 0};
-}
 
 }  // namespace qrush

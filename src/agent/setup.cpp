@@ -2,50 +2,61 @@
 
 #include <cmath>
 
+#include "agent/footprint.h"
 #include "base/text.h"
 
 namespace qrush {
 namespace {
 
-void refuse_for_a3c(const Config& config) {
-  const std::pair<const char*, bool> settings[] = {
-      {"network_form", config.network_form != NetworkForm::kState},
-      {"dueling", config.dueling},
-      {"atoms", config.atoms > 1},
-      {"noisy", config.noisy},
-      {"n_step_max", config.n_step_max.has_value()},
-      {"double_q", config.double_q},
-      {"prioritized", config.prioritized},
-      {"mask_margin", config.mask_margin.has_value()},
-      {"epsilon_start", config.epsilon_start > 0},
-      {"epsilon_end", config.epsilon_end > 0}};
-  for (const auto& [key, is_on] : settings) {
-    if (!is_on) continue;
-    throw UsageError(formatted(
-        "{} belongs to Q-learning, and A3C needs it off; the preset a3c sets all that up", key));
+Bootstrap bootstrap_of(const Config& config) {
+  if (config.algorithm == Algorithm::kPqn) return Bootstrap::kNone;
+  if (config.munchausen) return Bootstrap::kMunchausen;
+  return config.double_q ? Bootstrap::kDouble : Bootstrap::kGreedy;
+}
+
+bool worth_remembering(const Config& config, const UpdateRule& rule) {
+  // A distribution, or very many actions, would take more memory than the transition itself.
+  constexpr int kMaxActions = 32;
+  constexpr double kMinDrawsPerTransition = 0.05;
+  if (config.noisy || !std::holds_alternative<ScalarObjective>(rule.objective) ||
+      rule.spec.action_count() > kMaxActions) {
+    return false;
   }
+  if (config.algorithm == Algorithm::kFittedQ || config.target_update_every == 0) return true;
+  const double draws_per_step = static_cast<double>(config.batch_size) * config.updates_per_train /
+                                static_cast<double>(config.train_every);
+  const auto frozen_steps = std::max(config.target_update_every, config.train_every);
+  return draws_per_step * static_cast<double>(frozen_steps) >=
+         kMinDrawsPerTransition * static_cast<double>(config.replay_capacity);
+}
+
+int64_t replay_capacity(const Config& config, int64_t envs) {
+  if (config.algorithm == Algorithm::kA3c) return envs * config.n_step;
+  return config.algorithm == Algorithm::kPqn ? envs * config.rollout_steps : config.replay_capacity;
 }
 
 }  // namespace
 
-Architecture network_architecture(const Config& config, const EnvSpec& spec) {
-  const bool a3c = config.algorithm == Algorithm::kA3c;
-  if (a3c) refuse_for_a3c(config);
-  const bool image = spec.kind == EnvSpec::Kind::kImage;
-  if (config.network_form == NetworkForm::kStateAction) {
-    if (image) throw UsageError("the state-action network takes state vectors, not images");
-    if (config.dueling) throw UsageError("dueling needs a network with an output for each action");
-    const Input input{.frame = {spec.channels * spec.history + spec.action_count()}};
-    return {input, {}, config.hidden, config.atoms};
+UpdateRule update_rule(const Config& config, const EnvSpec& spec) {
+  UpdateRule rule{.spec = spec,
+                  .form = config.network_form,
+                  .objective = make_objective(config),
+                  .loss = {bootstrap_of(config),
+                           {static_cast<float>(config.munchausen_weight),
+                            static_cast<float>(config.munchausen_temperature)}},
+                  .batch_size = config.batch_size,
+                  .draws_by_errors = config.prioritized};
+  if (config.mask_margin && spec.masks_actions && rule.form == NetworkForm::kState &&
+      std::holds_alternative<ScalarObjective>(rule.objective)) {
+    rule.loss.lowers_masked_actions = true;
+    rule.loss.mask_margin = static_cast<float>(*config.mask_margin);
   }
-  const Input input{image, spec.history, {spec.channels, spec.height, spec.width}};
-  const int state_values = config.dueling || a3c ? 1 : 0;
-  const int outputs = (spec.action_count() + state_values) * config.atoms;
-  return {input, image ? config.convolutions : std::vector<Convolution>(), config.hidden, outputs};
+  if (worth_remembering(config, rule)) rule.transitions_to_remember = config.replay_capacity;
+  return rule;
 }
 
 OptimizerSettings optimizer_settings(const Config& config) {
-  const bool adam = config.optimizer == Optimizer::kAdam;
+  const bool adam = config.optimizer != Optimizer::kRmsProp;
   return {.optimizer = config.optimizer,
           .epsilon = adam ? config.adam_epsilon : config.rmsprop_epsilon,
           .clip = config.gradient_clip,
@@ -53,20 +64,23 @@ OptimizerSettings optimizer_settings(const Config& config) {
           .input_gain = config.input_gain};
 }
 
-ReplayOptions replay_options(const Config& config, const EnvGroup& envs, int64_t capacity) {
+ReplayOptions replay_options(const Config& config, const EnvGroup& envs,
+                             const Architecture& architecture) {
   const EnvSpec& spec = envs.spec();
-  return {.capacity = capacity,
+  const int n_step = config.algorithm == Algorithm::kPqn ? 1 : config.n_step;
+  return {.capacity = replay_capacity(config, envs.size()),
           .lanes = envs.size(),
           .action_count = spec.action_count(),
           .frame_bytes = FrameBuffer::size_bytes(spec),
           .history = spec.history,
           .padding = spec.padding,
-          .n_step = config.n_step,
-          .n_step_max = config.n_step_max.value_or(config.n_step),
+          .n_step = n_step,
+          .n_step_max = config.n_step_max.value_or(n_step),
           .backups_per_reward = config.backups_per_reward,
           .gamma = config.gamma,
           .priority_exponent =
-              config.prioritized ? std::optional(config.priority_exponent) : std::nullopt};
+              config.prioritized ? std::optional(config.priority_exponent) : std::nullopt,
+          .reserved_bytes = require_working_memory(config, spec, envs.size(), architecture)};
 }
 
 void require_finite_loss(float loss, int64_t step) {

@@ -9,12 +9,21 @@
 
 namespace qrush {
 
-/// The layers that `config` describes for an environment. Throws UsageError if they do not suit it.
-Architecture network_architecture(const Config& config, const EnvSpec& spec);
+/// Bounds how long experience waits to enter the replay.
+constexpr int kMaxStepsPerCall = 64;
+
+UpdateRule update_rule(const Config& config, const EnvSpec& spec);
 
 OptimizerSettings optimizer_settings(const Config& config);
 
-ReplayOptions replay_options(const Config& config, const EnvGroup& envs, int64_t capacity);
+inline std::optional<double> noise_scale(const Config& config) {
+  return config.noisy ? std::optional(config.noise_scale) : std::nullopt;
+}
+
+/// The replay of an on-policy algorithm holds just one round. Throws UsageError if the rest of the
+/// run cannot fit in memory.
+ReplayOptions replay_options(const Config& config, const EnvGroup& envs,
+                             const Architecture& architecture);
 
 /// Throws Error, naming the step.
 void require_finite_loss(float loss, int64_t step);

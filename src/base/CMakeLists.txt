@@ -1,3 +1,4 @@
 qrush_layer(base
-  SOURCES arena.cpp memory_archive.cpp resources.cpp simd_target.cpp text.cpp thread_pool.cpp
+  SOURCES arena.cpp memory_archive.cpp resources.cpp sections.cpp simd_target.cpp text.cpp
+          thread_pool.cpp
   LINKS hwy::hwy Threads::Threads)

@@ -85,7 +85,7 @@ int ThreadPool::thread_index() const {
   return pool_of_this_worker == this ? index_of_this_worker : 0;
 }
 
-void ThreadPool::run(Job& job) {
+void ThreadPool::open(Job& job) {
   job.owner = thread_index();
   job.hands = std::min({threads(), job.count, kMaxHands});
   job.hands_left = job.hands;
@@ -96,19 +96,32 @@ void ThreadPool::run(Job& job) {
     ++open_job_count_;
   }
   wake_sleepers();
-  const auto done = [&] { return job.hands_left == 0 && job.helpers == 0; };
+}
+
+void ThreadPool::close(Job& job) {
+  if (!job.owner_only_begins) run_tasks(job);
+  help_until([&] { return job.done(); });
+}
+
+ThreadPool::Aside::~Aside() { wait(); }
+
+void ThreadPool::Aside::join() {
+  if (const std::exception_ptr error = wait()) std::rethrow_exception(error);
+}
+
+std::exception_ptr ThreadPool::Aside::wait() {
+  if (!job_) return nullptr;
+  Job& job = *job_;
   if (job.owner_only_begins) {
     // Helping with the last bit of the other side would move more data than it saves time.
-    const auto start = Clock::now();
-    run_task(job, 0);
-    const auto end = Clock::now();
-    spin_until(done, end + std::min<Clock::duration>((end - start) / 4, kSpinTime));
-  } else {
-    run_task(job, 0);
-    run_tasks(job);
+    const auto now = Clock::now();
+    spin_until([&] { return job.done(); },
+               now + std::min<Clock::duration>((now - started_) / 4, kSpinTime));
   }
-  help_until(done);
-  if (job.error) std::rethrow_exception(job.error);
+  pool_.close(job);
+  std::exception_ptr error = job.error;
+  job_.reset();
+  return error;
 }
 
 void ThreadPool::run_task(Job& job, int index) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -31,15 +33,19 @@ class ThreadPool {
   /// own. So a task that is run again and again mostly finds its data in the same cache.
   template <class Task>
   void for_each(int count, bool worth_sharing, const Task& task) {
-    dispatch(count, worth_sharing, false, task);
+    if (!worth_sharing || count < 2 || workers_.empty()) {
+      for (int i = 0; i < count; ++i) task(i);
+      return;
+    }
+    Job job([](const void* erased, int i) { (*static_cast<const Task*>(erased))(i); }, &task, count,
+            false);
+    open(job);
+    run_task(job, 0);
+    close(job);
+    if (job.error) std::rethrow_exception(job.error);
   }
 
-  /// Calls `here` on the calling thread and `elsewhere` on another, if there is one with a core to
-  /// run on. It waits for that thread rather than bring `elsewhere`'s data into its own cache.
-  template <class Here, class Elsewhere>
-  void apart(bool worth_sharing, const Here& here, const Elsewhere& elsewhere) {
-    dispatch(2, worth_sharing, has_cores_, [&](int i) { i == 0 ? here() : elsewhere(); });
-  }
+  class Aside;
 
  private:
   static constexpr int kMaxHands = 32;
@@ -61,22 +67,14 @@ class ThreadPool {
     std::atomic_flag failed{};
     std::exception_ptr error{};
 
+    bool done() const { return hands_left == 0 && helpers == 0; }
+
     Job(void (*function)(const void*, int), const void* erased, int tasks, bool only_begins)
         : call(function), task(erased), count(tasks), owner_only_begins(only_begins) {}
   };
 
-  template <class Task>
-  void dispatch(int count, bool worth_sharing, bool owner_only_begins, const Task& task) {
-    if (!worth_sharing || count < 2 || workers_.empty()) {
-      for (int i = 0; i < count; ++i) task(i);
-      return;
-    }
-    Job job([](const void* erased, int i) { (*static_cast<const Task*>(erased))(i); }, &task, count,
-            owner_only_begins);
-    run(job);
-  }
-
-  void run(Job& job);
+  void open(Job& job);
+  void close(Job& job);
   void run_task(Job& job, int index);
   void run_tasks(Job& job);
   bool help();
@@ -94,6 +92,37 @@ class ThreadPool {
   std::condition_variable wake_;
   std::atomic<int> sleepers_{0};
   bool has_cores_;
+};
+
+/// A task that another thread runs while the caller goes on with its own work. The caller then
+/// waits for that thread, if it has a core, rather than bring the task's data into its own cache.
+class ThreadPool::Aside {
+ public:
+  explicit Aside(ThreadPool& pool) : pool_(pool) {}
+  /// Waits for the task, and drops its exception.
+  ~Aside();
+
+  /// `task` lives until `join`. Unless it is `worth_sharing`, it runs here and now.
+  template <class Task>
+  void start(bool worth_sharing, const Task& task) {
+    if (!worth_sharing || pool_.workers_.empty()) return task();
+    const auto call = [](const void* erased, int i) {
+      if (i > 0) (*static_cast<const Task*>(erased))();
+    };
+    pool_.open(job_.emplace(call, &task, 2, pool_.has_cores_));
+    pool_.run_task(*job_, 0);
+    started_ = std::chrono::steady_clock::now();
+  }
+
+  /// Waits for the task, if one was started, and rethrows its exception.
+  void join();
+
+ private:
+  std::exception_ptr wait();
+
+  ThreadPool& pool_;
+  std::optional<Job> job_;
+  std::chrono::steady_clock::time_point started_;
 };
 
 }  // namespace qrush

@@ -1,10 +1,11 @@
 qrush_layer(device
-  SOURCES device.cpp noise.cpp
-          cpu/engine.cpp cpu/feature_map.cpp cpu/forward_pass.cpp cpu/kernels.cpp cpu/layout.cpp
-          cpu/network.cpp cpu/sharing.cpp cpu/trainer.cpp cpu/unit_activity.cpp
-          cuda/context.cpp cuda/frame_mirror.cpp cuda/layout.cpp cuda/network.cpp cuda/optimizer.cpp
-          cuda/pass.cpp cuda/q_sweep.cpp cuda/sweep.cpp cuda/update_queue.cpp
-  USES nn
+  SOURCES device.cpp learner.cpp noise.cpp q_pass.cpp
+          cpu/band_layers.cpp cpu/engine.cpp cpu/feature_map.cpp cpu/forward_pass.cpp cpu/kernels.cpp
+          cpu/layer.cpp cpu/layers/sparse_linear.cpp cpu/layout.cpp cpu/learner.cpp cpu/network.cpp
+          cpu/remembered_values.cpp cpu/sharing.cpp cpu/trainer.cpp cpu/unit_activity.cpp
+          cuda/context.cpp cuda/frame_mirror.cpp cuda/layout.cpp cuda/learner.cpp cuda/network.cpp
+          cuda/optimizer.cpp cuda/pass.cpp cuda/q_sweep.cpp cuda/sweep.cpp
+  USES objective
   LINKS hwy::hwy qrush_gpu)
 # The kernels keep arrays of vectors, which vectors of unknown length cannot form; Arm uses NEON.
 # Processors too old for SSE4 get the portable code.
@@ -12,7 +13,7 @@ target_compile_definitions(qrush_device PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Lets the optimiser's square roots vectorise.
 target_compile_options(qrush_device PRIVATE -fno-math-errno)
-set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/band_layers.cpp cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(NOT qrush_has_cuda)
   qrush_layer(gpu SOURCES cuda/no_gpu.cpp)

@@ -4,8 +4,15 @@
 #include <vector>
 
 #include "device/frame_log.h"
+#include "math/actions.h"
+#include "qrush/env.h"
 
 namespace qrush {
+
+/// The mask that an environment of `spec` appended to `frame`.
+inline ActionMask mask_of(const EnvSpec& spec, const uint8_t* frame) {
+  return {frame + spec.frame_bytes(), spec.masks_actions ? spec.action_names.size() : 0};
+}
 
 /// Transitions drawn from a replay. Its frames are valid until either is next written to.
 struct Batch {

@@ -5,6 +5,7 @@ namespace qrush {
 
 OptimizerStep OptimizerSettings::step(double learning_rate, int64_t number) const {
   if (optimizer == Optimizer::kAdam) return AdamStep(learning_rate, epsilon, number);
+  if (optimizer == Optimizer::kRAdam) return AdamStep::rectified(learning_rate, epsilon, number);
   return RmsPropStep{static_cast<float>(learning_rate), static_cast<float>(epsilon)};
 }
 

@@ -5,12 +5,13 @@
 #include <optional>
 #include <span>
 
+#include "base/random.h"
 #include "base/thread_pool.h"
-#include "device/update_queue.h"
+#include "device/learner.h"
 #include "math/optimizers.h"
 #include "nn/architecture.h"
 #include "nn/observations.h"
-#include "qrush/archive.h"
+#include "qrush/config.h"
 
 // The boundary between the algorithms and a device. It speaks of whole batches and of weights in
 // PyTorch's layout, and leaves each device free to arrange its own memory and work.
@@ -38,7 +39,7 @@ struct OptimizerSettings {
   double epsilon = 1e-8;
   GradientClip clip = GradientClip::kNone;
   double max_gradient_norm = 0;
-  /// Multiplies the learning rate of the first layer's weight.
+  /// Multiplies the learning rate of each weight that meets the input.
   double input_gain = 1;
 };
 
@@ -54,15 +55,8 @@ class Trainer : public Pass {
   /// Clips the gradients and takes one optimiser step.
   virtual void apply(double learning_rate) = 0;
 
-  /// Null on a device that gains nothing by it, where the agent runs the stages itself. This
-  /// trainer and `target` outlive it.
-  virtual std::unique_ptr<UpdateQueue> make_update_queue(const UpdateRule& /*rule*/,
-                                                         const Network& /*target*/) {
-    return nullptr;
-  }
-
-  /// Saves or restores the optimiser's state, in a form that is the same on every device.
-  virtual void persist(Archive& archive) = 0;
+  /// Saves or restores the optimiser's state, as stored_state.h says.
+  virtual void persist(Sections& sections) = 0;
 };
 
 /// A network's weights on a device. It outlives its passes.
@@ -82,7 +76,7 @@ class Network {
   virtual void draw_noise(Random random) = 0;
 
   /// Restore a network before its trainer.
-  virtual void persist(Archive& archive) = 0;
+  virtual void persist(Sections& sections, const std::string& name) = 0;
 
   virtual std::unique_ptr<Pass> make_pass() const = 0;
 
@@ -94,6 +88,11 @@ class Network {
   std::unique_ptr<Trainer> make_trainer(const OptimizerSettings& settings) {
     return make_trainer_through(*this, settings);
   }
+
+  /// `target` has the same architecture and device, and is null if the rule does not bootstrap.
+  virtual std::unique_ptr<Learner> make_learner(const UpdateRule& rule,
+                                                const OptimizerSettings& settings,
+                                                const Network* target, Learner::Report report) = 0;
 };
 
 /// Makes a network of zeros. With `noise_scale` its dense layers are noisy, and learn their noise's

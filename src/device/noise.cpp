@@ -9,9 +9,9 @@ namespace qrush {
 
 Noise::Noise(const Architecture& architecture) {
   constexpr size_t kOutputPadding = 64;
-  for (const Layer& layer : architecture.layers) {
-    const size_t inputs = layer.dense ? layer.fan_in() : 0;
-    const size_t outputs = layer.dense ? layer.output.channels : 0;
+  for (const Operation& layer : architecture.operations) {
+    const size_t inputs = layer.is_dense() ? layer.fan_in : 0;
+    const size_t outputs = layer.is_dense() ? layer.output.channels : 0;
     layers_.push_back({factors_.size(), inputs, outputs});
     factors_.insert(factors_.end(), inputs + 1, 1);
     factors_.insert(factors_.end(), round_up(outputs, kOutputPadding), 0);
@@ -33,10 +33,12 @@ void Noise::draw(Random& random) {
 
 Weights initial_noise_scales(const Architecture& architecture, double noise_scale) {
   Weights scales = architecture.zero_weights();
-  for (size_t tensor = 0; tensor < scales.size(); ++tensor) {
-    const Layer& layer = architecture.layers[tensor / 2];
-    const double scale = noise_scale / std::sqrt(static_cast<double>(layer.fan_in()));
-    std::ranges::fill(scales[tensor].values, layer.dense ? static_cast<float>(scale) : 0);
+  for (const Operation& layer : architecture.operations) {
+    if (!layer.is_dense()) continue;
+    const auto scale =
+        static_cast<float>(noise_scale / std::sqrt(static_cast<double>(layer.fan_in)));
+    std::ranges::fill(scales[layer.first_tensor].values, scale);
+    std::ranges::fill(scales[layer.first_tensor + 1].values, scale);
   }
   return scales;
 }

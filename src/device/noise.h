@@ -23,7 +23,7 @@ class Noise {
   size_t first_output(size_t layer) const { return first_input(layer) + layers_[layer].inputs + 1; }
 
  private:
-  /// A convolution has none.
+  /// One for each operation, with no inputs or outputs unless it is dense.
   struct LayerFactors {
     size_t first;
     size_t inputs;
@@ -34,7 +34,7 @@ class Noise {
   std::vector<float> factors_;
 };
 
-/// The scales that a noisy network starts with; zero in its convolutions.
+/// The scales that a noisy network starts with; zero outside its dense layers.
 Weights initial_noise_scales(const Architecture& architecture, double noise_scale);
 
 }  // namespace qrush

@@ -1,26 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
-#include "nn/architecture.h"
-
-// Every device saves the same state, which includes what only the CPU's engine uses:
+// The sections that a network and its trainer are saved as. A plane is a set of tensors in
+// PyTorch's layout; a noisy network has a second, for the scales of its noise.
 //
-//   network   for each layer the order of its units; then the planes
-//   trainer   the step; for each layer how often its units have fired; then the planes of the
-//   means,
-//             of the squares, and of the steps since each weight last had a gradient
+//   NAME            the planes of the weights
+//   optimizer       the step; the planes of the means, and of the squares
 //
-// A plane is a set of tensors in PyTorch's layout. A noisy network has a second, for its scales.
+// The CPU's engine adds what only the last bits of its sums depend on. Any engine may drop these:
+//
+//   NAME.cpu        for each layer with parameters, the order of its units
+//   optimizer.cpu   how often those units have fired; the planes of the means and of the squares
+//                   as sleeping rows left them; and of the steps since each weight had a gradient
 
 namespace qrush {
 
-/// How many entries a layer has in the order of units, and in the counts of their firing.
-inline int ordered_units(const Layer& layer) {
-  constexpr int kMaxUnorderedUnits = 64;
-  const int units = layer.output.channels;
-  return layer.dense && layer.relu && units > kMaxUnorderedUnits ? units : 0;
-}
+inline constexpr const char* kOptimizerSection = "optimizer";
+
+inline std::string cpu_section(const std::string& name) { return name + ".cpu"; }
 
 /// After this many steps without a gradient, a row's momentum has fallen below float precision
 /// (0.9^150 = 1.4e-7). It is left alone, and its moments catch up when a gradient comes.

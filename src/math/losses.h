@@ -12,6 +12,12 @@ struct SampleLoss {
   float slope;
 };
 
+/// One sample's loss, and the error that its priority follows.
+struct PredictionLoss {
+  float value;
+  float error;
+};
+
 /// Quadratic within 1 of the target and linear beyond, so that no sample pulls harder than 1.
 QRUSH_HOST_DEVICE inline SampleLoss huber_loss(float prediction, float target) {
   const float error = prediction - target;

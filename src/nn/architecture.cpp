@@ -9,97 +9,114 @@
 namespace qrush {
 namespace {
 
-Layer convolution_layer(std::string name, Shape input, Convolution spec) {
-  if (spec.kernel > input.height || spec.kernel > input.width) {
-    throw UsageError(formatted("convolutions: the {0}x{0} kernel of {1} exceeds its {2}x{3} input",
-                               spec.kernel, name, input.height, input.width));
+/// Gives an operation its window, its output's shape and its weights for each channel.
+struct Shaping {
+  void operator()(const op::Linear& linear) const {
+    slide(linear.window);
+    operation.output.channels = linear.channels;
+    operation.fan_in =
+        int64_t{operation.input.channels} * linear.window.height * linear.window.width;
   }
-  const auto positions = [&](int size) { return (size - spec.kernel) / spec.stride + 1; };
-  return {.name = std::move(name),
-          .input = input,
-          .output = {spec.channels, positions(input.height), positions(input.width)},
-          .kernel_height = spec.kernel,
-          .kernel_width = spec.kernel,
-          .stride = spec.stride};
-}
+  void operator()(const op::Relu&) const {}
+  void operator()(const op::LayerNorm&) const { operation.fan_in = 1; }
+  void operator()(const op::MaxPool& pool) const { slide(pool.window); }
+  void operator()(const op::Add&) const {}
+  void operator()(const op::Join&) const { operation.output.channels += second.channels; }
+  void operator()(const op::Dueling& dueling) const {
+    operation.output.channels -= operation.input.channels / (dueling.actions + 1);
+  }
 
-Layer dense_layer(std::string name, Shape input, int units) {
-  return {.name = std::move(name),
-          .dense = true,
-          .input = input,
-          .output = {units},
-          .kernel_height = input.height,
-          .kernel_width = input.width};
-}
+  void slide(const Window& window) const {
+    const Shape& input = operation.input;
+    const int spare_height = input.height + 2 * window.padding - window.height;
+    const int spare_width = input.width + 2 * window.padding - window.width;
+    if (spare_height < 0 || spare_width < 0) {
+      throw UsageError(formatted("convolutions: the {}x{} kernel of {} exceeds its {}x{} input",
+                                 window.height, window.width, operation.name, input.height,
+                                 input.width));
+    }
+    operation.window = window;
+    operation.output.height = spare_height / window.stride + 1;
+    operation.output.width = spare_width / window.stride + 1;
+  }
 
-void fill_uniform(Tensor& tensor, double limit, Random& random) {
-  for (float& value : tensor.values) value = static_cast<float>(random.uniform(-limit, limit));
+  Operation& operation;
+  Shape second;
+};
+
+std::vector<int64_t> weight_shape(const Operation& operation) {
+  const int64_t units = operation.output.channels;
+  if (!operation.is<op::Linear>()) return {units};
+  if (operation.is_dense()) return {units, operation.fan_in};
+  return {units, operation.input.channels, operation.window.height, operation.window.width};
 }
 
 }  // namespace
 
-Architecture::Architecture(const Input& reads, const std::vector<Convolution>& convolutions,
-                           const std::vector<int>& hidden, int outputs)
-    : input(reads) {
-  Shape shape = input.frame;
-  shape.channels *= input.frames;
-  const auto add = [&](Layer layer) { shape = layers.emplace_back(std::move(layer)).output; };
-  for (size_t i = 0; i < convolutions.size(); ++i) {
-    add(convolution_layer(formatted("conv{}", i + 1), shape, convolutions[i]));
-  }
-  for (size_t i = 0; i < hidden.size(); ++i) {
-    add(dense_layer(formatted("fc{}", i + 1), shape, hidden[i]));
-  }
-  add(dense_layer("head", shape, outputs));
-  layers.back().relu = false;
-
+ValueId Architecture::add(OperationKind kind, std::vector<ValueId> inputs, std::string name) {
+  Operation operation{.kind = kind, .inputs = std::move(inputs), .name = std::move(name)};
+  operation.input = operation.output = shape(operation.inputs.front());
+  operation.first_tensor =
+      2 * static_cast<int>(std::ranges::count_if(operations, &Operation::has_parameters));
+  std::visit(Shaping{operation, shape(operation.inputs.back())}, kind);
+  operations.push_back(std::move(operation));
   if (parameter_count() > kMaxParameters) {
     throw UsageError(formatted(
-        "the network would have {} parameters and the limit is {}; reduce hidden or convolutions",
+        "the network would have at least {} parameters and the limit is {}; reduce hidden or "
+        "convolutions",
         parameter_count(), kMaxParameters));
   }
+  return static_cast<ValueId>(operations.size());
+}
+
+ValueId Architecture::add_dense(int units, ValueId from, std::string name) {
+  return add(op::Linear{units, {shape(from).height, shape(from).width}, true}, {from},
+             std::move(name));
+}
+
+Shape Architecture::shape(ValueId value) const {
+  if (value != kInputValue) return operations[value - 1].output;
+  return {input.frames * input.frame.channels, input.frame.height, input.frame.width};
+}
+
+std::vector<int> Architecture::readers(ValueId value) const {
+  std::vector<int> places;
+  for (int place = 0; place < std::ssize(operations); ++place) {
+    if (std::ranges::contains(operations[place].inputs, value)) places.push_back(place);
+  }
+  return places;
+}
+
+bool Architecture::adds_to_gradient(int operation, size_t input_number) const {
+  const std::vector<ValueId>& inputs = operations[operation].inputs;
+  return readers(inputs[input_number]).back() != operation ||
+         (input_number > 0 && inputs[input_number] == inputs.front());
 }
 
 int64_t Architecture::parameter_count() const {
   int64_t count = 0;
-  for (const Layer& layer : layers) count += (layer.fan_in() + 1) * layer.output.channels;
+  for (const Operation& operation : operations) {
+    if (operation.has_parameters()) count += (operation.fan_in + 1) * operation.output.channels;
+  }
   return count;
 }
 
 int64_t Architecture::multiply_adds() const {
   int64_t count = 0;
-  for (const Layer& layer : layers) {
-    count += layer.fan_in() * layer.output.channels * layer.output.height * layer.output.width;
+  for (const Operation& operation : operations) {
+    count += operation.fan_in * operation.output.channels * operation.output.positions();
   }
   return count;
 }
 
 Weights Architecture::zero_weights() const {
   Weights weights;
-  for (const Layer& layer : layers) {
-    const int64_t units = layer.output.channels;
-    std::vector<int64_t> shape{units, layer.fan_in()};
-    if (!layer.dense)
-      shape = {units, layer.input.channels, layer.kernel_height, layer.kernel_width};
-    weights.push_back({layer.name + ".weight", shape, std::vector<float>(units * layer.fan_in())});
-    weights.push_back({layer.name + ".bias", {units}, std::vector<float>(units)});
-  }
-  return weights;
-}
-
-Weights Architecture::initial_weights(const Config& config, Random random) const {
-  Weights weights = zero_weights();
-  for (size_t i = 0; i < layers.size(); ++i) {
-    const Layer& layer = layers[i];
-    const auto fan_in = static_cast<double>(layer.fan_in());
-    const double fan_out =
-        layer.output.channels * (layer.dense ? 1.0 : layer.kernel_height * layer.kernel_width);
-    const bool glorot = config.initialization == Initialization::kGlorot;
-    double limit = glorot ? std::sqrt(6 / (fan_in + fan_out)) : 1 / std::sqrt(fan_in);
-    if (!glorot) fill_uniform(weights[2 * i + 1], limit, random);
-    if (i + 1 == layers.size()) limit = config.head_init_limit.value_or(limit);
-    if (i == 0) limit *= config.input_gain;
-    fill_uniform(weights[2 * i], limit, random);
+  for (const Operation& operation : operations) {
+    if (!operation.has_parameters()) continue;
+    const int64_t units = operation.output.channels;
+    weights.push_back({operation.name + ".weight", weight_shape(operation),
+                       std::vector<float>(units * operation.fan_in)});
+    weights.push_back({operation.name + ".bias", {units}, std::vector<float>(units)});
   }
   return weights;
 }

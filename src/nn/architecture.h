@@ -3,31 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "base/random.h"
+#include "nn/operation.h"
 #include "nn/weights.h"
-#include "qrush/config.h"
 
 namespace qrush {
-
-struct Shape {
-  int channels = 0;
-  int height = 1;
-  int width = 1;
-};
-
-/// A convolution without padding. A dense layer is one whose kernel covers its whole input.
-struct Layer {
-  std::string name;
-  bool dense = false;
-  bool relu = true;
-  Shape input;
-  Shape output;
-  int kernel_height = 1;
-  int kernel_width = 1;
-  int stride = 1;
-
-  int64_t fan_in() const { return int64_t{input.channels} * kernel_height * kernel_width; }
-};
 
 /// What a network reads: `frames` frames, stacked along their channels.
 struct Input {
@@ -37,15 +16,24 @@ struct Input {
   Shape frame;
 };
 
-/// A network as a list of layers: convolutions, dense layers, and a linear head.
+/// A network as a list of operations, the last of which gives its outputs as a vector. Each device
+/// runs this list, and the model file and the ONNX export follow it.
 struct Architecture {
-  /// Throws UsageError if a kernel does not fit its input, or the network is beyond kMaxParameters.
-  Architecture(const Input& reads, const std::vector<Convolution>& convolutions,
-               const std::vector<int>& hidden, int outputs);
-
   static constexpr int64_t kMaxParameters = 200'000'000;
 
-  int output_count() const { return layers.back().output.channels; }
+  /// Appends an operation. `name` is for one that has parameters. Throws UsageError if its window
+  /// does not fit its input, or the network grows beyond kMaxParameters.
+  ValueId add(OperationKind kind, std::vector<ValueId> inputs, std::string name = {});
+  ValueId add_dense(int units, ValueId from, std::string name);
+
+  Shape shape(ValueId value) const;
+  /// The places in `operations` of those that read `value`, in order.
+  std::vector<int> readers(ValueId value) const;
+
+  /// Backward, an input's last reader comes first and sets its gradient. The others add to it.
+  bool adds_to_gradient(int operation, size_t input_number) const;
+
+  int output_count() const { return operations.back().output.channels; }
   int64_t parameter_count() const;
 
   /// Of one observation's forward pass, if nothing were shared or skipped.
@@ -54,14 +42,11 @@ struct Architecture {
   /// Every tensor, named and shaped, filled with zeros.
   Weights zero_weights() const;
 
-  /// Random weights, drawn as `config` says.
-  Weights initial_weights(const Config& config, Random random) const;
-
   /// Throws Error unless `weights` has exactly this network's tensors, all finite.
   void check(const Weights& weights) const;
 
   Input input;
-  std::vector<Layer> layers;
+  std::vector<Operation> operations{};
 };
 
 }  // namespace qrush

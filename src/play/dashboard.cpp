@@ -5,9 +5,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "agent/exploration.h"
 #include "base/text.h"
 #include "draw/palette.h"
+#include "math/exploration.h"
 
 namespace qrush {
 namespace {

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "env/frame_stack.h"
 #include "play/dashboard.h"
 #include "play/screen.h"
 #include "policy/env_source.h"
@@ -82,9 +83,8 @@ class WatchedEnv final : public Env {
     }
     in_game_ = true;
     inner_->reset(frame);
-    observation_.assign(spec_.history * spec_.frame_bytes(), 0);
-    const int copies = spec_.padding == EnvSpec::Padding::kRepeat ? spec_.history : 1;
-    for (int i = 0; i < copies; ++i) remember(frame);
+    stack_.begin_episode(bytes_of(frame));
+    remember(frame);
   }
 
   StepResult step(int action, Frame frame) override {
@@ -95,6 +95,7 @@ class WatchedEnv final : public Env {
     }
 
     StepResult result = inner_->step(action, frame);
+    stack_.push(bytes_of(frame));
     const bool novel = remember(frame);
     game.score += result.score.value_or(result.reward);
     game.length += 1;
@@ -124,22 +125,26 @@ class WatchedEnv final : public Env {
     abandoned_ = false;
   }
 
-  /// Makes `frame` the observation's newest, and says whether this game had not shown it before.
+  static std::span<const uint8_t> bytes_of(Frame frame) {
+    if (!frame.pixels.empty()) return frame.pixels;
+    return {reinterpret_cast<const uint8_t*>(frame.values.data()), frame.values.size_bytes()};
+  }
+
+  /// Keeps the frame's mask, and says whether this game had not shown the frame before.
   bool remember(Frame frame) {
-    const auto bytes = frame.pixels.empty() ? std::as_bytes(frame.values) : as_bytes(frame.pixels);
+    const std::span<const uint8_t> bytes = bytes_of(frame);
     const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    std::ranges::copy(text, std::shift_left(observation_.begin(), observation_.end(), text.size()));
     allowed_.assign(frame.allowed.begin(), frame.allowed.end());
     return seen_frames_.insert(std::hash<std::string_view>()(text)).second;
   }
 
-  std::vector<float> action_values() const {
+  std::vector<float> action_values(std::span<const uint8_t> observation) const {
     Policy& policy = show_.policy;
     std::vector<float> values =
         spec_.kind == EnvSpec::Kind::kImage
-            ? policy.q_values(observation_)
-            : policy.q_values(std::span(reinterpret_cast<const float*>(observation_.data()),
-                                        observation_.size() / sizeof(float)));
+            ? policy.q_values(observation)
+            : policy.q_values(std::span(reinterpret_cast<const float*>(observation.data()),
+                                        observation.size() / sizeof(float)));
     for (float& value : values) {
       if (!gives_probabilities(policy)) value /= static_cast<float>(policy.config().reward_scale);
       if (std::isfinite(value)) continue;
@@ -162,9 +167,10 @@ class WatchedEnv final : public Env {
       throw UsageError(formatted("a picture of {}x{} pixels cannot have {} bytes", scene.width,
                                  scene.height, scene.rgb.size()));
     }
-    const std::vector<float> values = action_values();
+    const std::vector<uint8_t> observation = stack_.joined();
+    const std::vector<float> values = action_values(observation);
     const Picture picture = show_.dashboard.draw(
-        {std::move(scene), observation_, values, allowed_, action, game.score, caption});
+        {std::move(scene), observation, values, allowed_, action, game.score, caption});
     for (int i = 0; i < times; ++i) {
       if (show_.options.on_picture) show_.options.on_picture(picture);
       if (!show_.screen || show_.screen->show(picture, pictures_per_second_)) continue;
@@ -186,7 +192,7 @@ class WatchedEnv final : public Env {
 
   bool in_game_ = false;
   bool abandoned_ = false;
-  std::vector<uint8_t> observation_;
+  FrameStack stack_{spec_, spec_.frame_bytes()};
   std::vector<uint8_t> allowed_;
   std::unordered_set<size_t> seen_frames_;
   int64_t idle_steps_ = 0;

@@ -1,3 +1,3 @@
 qrush_layer(policy
-  SOURCES env_source.cpp evaluation.cpp onnx_export.cpp policy.cpp
-  USES agent settings)
+  SOURCES env_source.cpp evaluation.cpp onnx_export.cpp policy.cpp q_function.cpp
+  USES device settings)

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "agent/exploration.h"
 #include "base/text.h"
+#include "env/frame_stack.h"
+#include "math/exploration.h"
 #include "policy/env_source.h"
 
 namespace qrush {
@@ -20,7 +21,8 @@ class Player {
       : spec_(&spec),
         options_(&options),
         random_(options.seed, Stream::kEvaluation, first_game),
-        frames_(spec.history, FrameBuffer(spec)),
+        frame_(spec),
+        stack_(spec, frame_.bytes().size()),
         game_(first_game) {}
 
   bool finished() const { return game_ >= options_->episodes; }
@@ -32,16 +34,16 @@ class Player {
       require_same_spec(*spec_, env_->spec());
       begin_episode();
     }
-    for (const FrameBuffer& frame : frames_) observations.push_back(frame.bytes().data());
+    stack_.list(observations);
   }
 
   void step(std::span<const float> q, Evaluation& evaluation) {
-    const ActionMask allowed = frames_.back().frame().allowed;
+    const ActionMask allowed = frame_.frame().allowed;
     const int action = random_.chance(*options_->epsilon)
                            ? random_action(random_, spec_->action_count(), allowed)
                            : greedy_action(q, allowed);
-    std::rotate(frames_.begin(), frames_.begin() + 1, frames_.end());
-    const StepResult result = env_->step(action, frames_.back().frame());
+    const StepResult result = env_->step(action, frame_.frame());
+    stack_.push(frame_.bytes());
 
     const double score = evaluation.scores[game_] += result.score.value_or(result.reward);
     const int64_t length = ++evaluation.lengths[game_];
@@ -60,18 +62,16 @@ class Player {
 
  private:
   void begin_episode() {
-    env_->reset(frames_.back().frame());
-    const FrameBuffer padding =
-        spec_->padding == EnvSpec::Padding::kRepeat ? frames_.back() : FrameBuffer(*spec_);
-    std::fill(frames_.begin(), frames_.end() - 1, padding);
+    env_->reset(frame_.frame());
+    stack_.begin_episode(frame_.bytes());
   }
 
   const EnvSpec* spec_;
   const EvalOptions* options_;
   Random random_;
   std::unique_ptr<Env> env_;
-  /// Oldest first.
-  std::vector<FrameBuffer> frames_;
+  FrameBuffer frame_;
+  FrameStack stack_;
   int game_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "agent/q_function.h"
+#include "policy/q_function.h"
 #include "qrush/policy.h"
 
 namespace qrush {

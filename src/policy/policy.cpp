@@ -1,10 +1,10 @@
 #include "qrush/policy.h"
 
-#include "agent/exploration.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/model_file.h"
 #include "io/run_files.h"
+#include "math/exploration.h"
 #include "policy/env_source.h"
 #include "policy/evaluation.h"
 #include "policy/onnx_export.h"

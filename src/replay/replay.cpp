@@ -37,7 +37,10 @@ void Replay::require_memory(double frame_bytes_per_transition, uint64_t held_byt
       sizeof(Transition) + (options_.priority_exponent ? Priorities::kMaxBytesPerSlot : 0);
   const double needed = static_cast<double>(options_.capacity) *
                         (frame_bytes_per_transition + static_cast<double>(fixed_bytes));
-  const auto available = static_cast<double>(available_memory_bytes() + held_bytes);
+  const uint64_t reserved_bytes = drawn_.empty() ? options_.reserved_bytes : 0;
+  const double available = std::max(static_cast<double>(available_memory_bytes() + held_bytes) -
+                                        static_cast<double>(reserved_bytes),
+                                    0.0);
   if (needed <= available) return;
   throw UsageError(formatted(
       "replay_capacity = {} needs at least {:.1f} GB of memory, and {:.1f} GB is available",

@@ -30,6 +30,8 @@ struct ReplayOptions {
   double gamma = 1;
   /// If set, transitions are drawn in proportion to this power of their last error.
   std::optional<double> priority_exponent{};
+  /// Memory that the rest of the run will take once it learns.
+  uint64_t reserved_bytes = 0;
 };
 
 /// The most recent `capacity` transitions, numbered in the order of their arrival.
@@ -45,7 +47,15 @@ class Replay {
   void add(int lane, int action, float reward, bool terminal, std::span<const uint8_t> next_frame);
 
   int64_t size() const { return std::min(added_, options_.capacity); }
+  int64_t capacity() const { return options_.capacity; }
   int64_t oldest() const { return added_ - size(); }
+  bool holds(int64_t number) const { return number >= oldest() && number < added_; }
+
+  /// The next transition of the same episode, if there is one yet.
+  std::optional<int64_t> successor(int64_t number) const {
+    const uint32_t distance = at(number).successor_distance;
+    return distance == 0 ? std::nullopt : std::optional(number + distance);
+  }
 
   /// How many rewards a sample sums, if its episode has that many left. Longer sums carry a reward
   /// back sooner but credit an action with its successors' luck, so they are only as long as it

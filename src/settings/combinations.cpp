@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "objective/objective.h"
 #include "qrush/error.h"
 #include "settings/conditions.h"
 
@@ -55,9 +56,7 @@ void require_compatible(const Config& config) {
   if (config.dueling && config.network_form == NetworkForm::kStateAction) {
     throw UsageError("dueling needs a network with an output for each action");
   }
-  if (objective_of(config) == "categorical" && config.value_min >= config.value_max) {
-    throw UsageError("value_min must be below value_max");
-  }
+  make_objective(config);
   if (has_replay(config) && config.batch_size > config.replay_capacity) {
     throw UsageError(formatted("batch_size ({}) must not be above replay_capacity ({})",
                                config.batch_size, config.replay_capacity));

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/suggest.h"
+#include "objective/objective_name.h"
 #include "qrush/config.h"
 
 namespace qrush {
@@ -30,13 +30,6 @@ struct Condition {
 
 inline bool has_replay(const Config& config) {
   return config.algorithm == Algorithm::kDqn || config.algorithm == Algorithm::kFittedQ;
-}
-
-/// The setting `objective`, with "auto" resolved.
-inline std::string objective_of(const Config& config) {
-  std::string name = lower_case(config.objective);
-  if (name != "auto") return name;
-  return config.atoms == 1 ? "scalar" : "categorical";
 }
 
 // clang-format off

@@ -1,3 +1,4 @@
 qrush_layer(train
-  SOURCES driver.cpp run_directory.cpp run_log.cpp train.cpp training.cpp
+  SOURCES checkpoint.cpp checkpoint_format1.cpp driver.cpp run_directory.cpp run_log.cpp
+          train.cpp training.cpp
   USES agent policy)

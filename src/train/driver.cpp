@@ -34,9 +34,9 @@ class Driver {
   RunStatus run() {
     check_clock();
     while (true) {
-      if (agent_.steps() >= training_.next_judging_step() && !stop_request_) judge();
+      if (has_reached(training_.next_judging_step()) && !stop_request_) judge();
       if (outcome() != Outcome::kRunning) break;
-      if (checkpoint_due_ || agent_.steps() >= next_checkpoint_step_) save(Outcome::kRunning);
+      if (checkpoint_due_ || has_reached(next_checkpoint_step_)) save(Outcome::kRunning);
       advance();
     }
     RunStatus result = save(outcome());
@@ -47,11 +47,13 @@ class Driver {
  private:
   bool interrupted() const { return callbacks_.interrupt != nullptr && *callbacks_.interrupt; }
 
+  bool has_reached(int64_t step) const { return agent_.steps() >= step && !agent_.owes_updates(); }
+
   Outcome outcome() const {
     if (interrupted()) return Outcome::kInterrupted;
     if (training_.reached_stop_score()) return Outcome::kReachedScore;
     if (stop_request_) return *stop_request_;
-    return agent_.steps() >= config_.steps ? Outcome::kFinished : Outcome::kRunning;
+    return has_reached(config_.steps) ? Outcome::kFinished : Outcome::kRunning;
   }
 
   void advance() {

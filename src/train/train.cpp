@@ -44,7 +44,7 @@ void reading_checkpoint(const RunDirectory& directory, const Action& action) {
 // The checkpoint tells this only after the environments, whose seeds depend on it, have been made.
 int64_t saved_steps(const RunDirectory& directory) {
   try {
-    return read_model_file(directory / kLastModelFile).steps;
+    return read_model_file(directory.path() / kLastModelFile).steps;
   } catch (const Error&) {
     return 1;  // A resume does not need the model, and any count but zero gives new episodes.
   }

@@ -30,12 +30,6 @@ void require_finite(const Weights& weights, int64_t step) {
 
 }  // namespace
 
-OpenCheckpoint::OpenCheckpoint(const std::filesystem::path& path) : reader(path) {
-  std::string settings;
-  reader(settings);
-  config = parse_stored_settings(settings);
-}
-
 Training::Training(Config settings, EnvSource source, int64_t resumed_steps)
     : config(std::move(settings)), source_(std::move(source)), pool_(thread_count(config.threads)) {
   if (config.eval_every > 0 && config.eval_every <= config.steps && !source_.single) {
@@ -52,19 +46,23 @@ Training::Training(Config settings, EnvSource source, int64_t resumed_steps)
 
 void Training::save(const FilePath& checkpoint) {
   require_finite(agent_->weights(), agent_->steps());
-  write_checkpoint(checkpoint, [&](Archive& archive) {
-    std::string settings = to_toml(config);
-    archive(settings);
-    persist(archive);
-  });
+  save_checkpoint(checkpoint, config, [&](Sections& sections) { persist(sections); });
 }
 
 void Training::restore(OpenCheckpoint& checkpoint) {
-  persist(checkpoint.reader);
-  Archive::require(checkpoint.reader.remaining_bytes() == 0, "length");
+  checkpoint.read(envs_->spec(), [&](Sections& sections) { persist(sections); });
 }
 
-void Training::persist(Archive& archive) {
+void Training::persist(Sections& sections) {
+  sections.required("environment", 1, [&](Archive& archive, int) { persist_environment(archive); });
+  sections.members("progress", 1, seconds, event_bytes, scores, next_judging_step_,
+                   games_when_judged_);
+  agent_->persist(sections);
+  sections.required("best_model", 1,
+                    [&](Archive& archive, int) { best_.persist(archive, agent_->weights()); });
+}
+
+void Training::persist_environment(Archive& archive) const {
   EnvSpec spec = envs_->spec();
   bool persistent = envs_->persistent();
   archive(spec.kind, spec.channels, spec.height, spec.width, spec.history, spec.padding,
@@ -73,8 +71,6 @@ void Training::persist(Archive& archive) {
   if (persistent != envs_->persistent()) {
     throw Error("the run had another environment: only one of the two can save its state");
   }
-  archive(seconds, event_bytes, scores, next_judging_step_, games_when_judged_, *agent_);
-  best_.persist(archive, agent_->weights());
 }
 
 std::optional<double> Training::evaluate(const Weights& weights,

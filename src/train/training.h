@@ -4,21 +4,13 @@
 #include <functional>
 
 #include "agent/agent.h"
-#include "io/checkpoint_file.h"
 #include "io/model_file.h"
 #include "policy/env_source.h"
 #include "train/best_model.h"
+#include "train/checkpoint.h"
 #include "train/scoreboard.h"
 
 namespace qrush {
-
-/// A verified checkpoint, read as far as the settings, which are needed to read the rest.
-struct OpenCheckpoint {
-  explicit OpenCheckpoint(const std::filesystem::path& path);
-
-  CheckpointReader reader;
-  Config config;
-};
 
 /// Everything about a run that is in memory, and so in its checkpoint.
 class Training {
@@ -54,7 +46,8 @@ class Training {
   uint64_t event_bytes = 0;
 
  private:
-  void persist(Archive& archive);
+  void persist(Sections& sections);
+  void persist_environment(Archive& archive) const;
   std::optional<double> evaluate(const Weights& weights, const std::function<bool()>& goes_on);
   bool is_best(double score) const;
   ModelFile model(int64_t steps, Weights weights) const;

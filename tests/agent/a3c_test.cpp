@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "math/actor_critic.h"
+#include "objective/actor_critic.h"
 #include "support/agents.h"
 #include "support/dense_reference.h"
+#include "support/networks.h"
 #include "support/scripted_env.h"
 
 namespace qrush {
@@ -45,7 +46,7 @@ TEST(ActorCriticLoss, PassesFiniteDifferences) {
     for (float& output : head) output = static_cast<float>(random.uniform(-4, 4));
     const int action = random.below(static_cast<int>(head.size()) - 1);
     std::vector<uint8_t> allowed(trial % 2 == 0 ? 0 : head.size() - 1);
-    for (int i = 0; uint8_t & entry : allowed) entry = i++ == action ? 1 : random.below(2);
+    for (int i = 0; uint8_t& entry : allowed) entry = i++ == action ? 1 : random.below(2);
     const auto wanted = static_cast<float>(random.uniform(-3, 3));
 
     std::vector<float> slopes(head.size());
@@ -88,7 +89,7 @@ TEST(A3c, AppliesEachWorkersGradientAtTheCopyInTurn) {
     const auto envs =
         testing::scripted_envs({.channels = 1, .action_names = {"a", "b"}}, script, kWorkers, pool);
     const auto agent = make_agent(config, *envs, pool);
-    const Architecture architecture({false, 1, {1}}, {}, config.hidden, 3);
+    const Architecture architecture = testing::plain_network({false, 1, {1}}, {}, config.hidden, 3);
     testing::DenseReference copy(architecture, agent->weights());
     testing::run(*agent, 2 * kWorkers * config.n_step);
 
@@ -161,16 +162,6 @@ TEST(A3c, GivesTheSameBitsOnAnyNumberOfThreads) {
     return agent->weights();
   };
   EXPECT_TRUE(weights_with(1) == weights_with(5));
-}
-
-TEST(A3c, RefusesTheSwitchesOfQLearning) {
-  Config config = a3c_config();
-  config.env = "cartpole";
-  config.dueling = true;
-  ThreadPool pool(1);
-  const auto envs = testing::native_envs(config, pool);
-  EXPECT_THAT([&] { make_agent(config, *envs, pool); },
-              ::testing::ThrowsMessage<UsageError>(::testing::HasSubstr("dueling")));
 }
 
 }  // namespace

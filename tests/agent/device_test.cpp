@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "agent/device_check.h"
-#include "base/memory_archive.h"
 #include "env/noise_env.h"
 #include "support/agents.h"
 #include "support/dense_reference.h"
@@ -50,9 +49,17 @@ void turn_on_a3c(Config& config) {
   config.epsilon_start = config.epsilon_end = 0;
 }
 
+void turn_on_pqn(Config& config) {
+  config.algorithm = Algorithm::kPqn;
+  config.optimizer = Optimizer::kRAdam;
+  config.layer_norm = true;
+  config.rollout_steps = 9;
+  config.fit_epochs = 2;
+}
+
 /// An agent with its environments: those that `config` names, or else noise of the shape of `spec`.
-struct Learner {
-  Learner(const Device& device, const Config& config, const EnvSpec& spec, ThreadPool& pool) {
+struct Trainee {
+  Trainee(const Device& device, const Config& config, const EnvSpec& spec, ThreadPool& pool) {
     const auto noise = [&](uint64_t seed) { return std::make_unique<NoiseEnv>(spec, seed); };
     envs = config.env.empty() ? make_env_group(noise, config.num_envs, 0, pool)
                               : testing::native_envs(config, pool);
@@ -66,8 +73,8 @@ struct Learner {
 class AgentConformance : public testing::DeviceTest {
  protected:
   void expect_the_cpus_run(const Config& config, const EnvSpec& spec) {
-    const Learner cpu(cpu_device(pool), config, spec, pool);
-    const Learner gpu(device, config, spec, pool);
+    const Trainee cpu(cpu_device(pool), config, spec, pool);
+    const Trainee gpu(device, config, spec, pool);
     const Weights initial = cpu.agent->weights();
     const std::vector<GameRecord> expected = testing::run(*cpu.agent, config.steps);
     const std::vector<GameRecord> found = testing::run(*gpu.agent, config.steps);
@@ -116,6 +123,10 @@ TEST_P(AgentConformance, LearnsAsTheCpuDoesWithEachSwitch) {
        [](Config& c) { c.gradient_clip = GradientClip::kPerTensor, c.max_gradient_norm = 0.05; }},
       {"soft target", [](Config& c) { c.target_tau = 0.3, c.input_gain = 3; }},
       {"mask margin", [](Config& c) { c.mask_margin = 1, c.dueling = true; }},
+      {"two streams",
+       [](Config& c) { turn_on_rainbow(c), c.dueling_streams = DuelingStreams::kSeparate; }},
+      {"Munchausen", [](Config& c) { c.munchausen = true; }},
+      {"PQN", turn_on_pqn},
       {"A3C", turn_on_a3c}};
   for (const auto& [name, turn_on] : switches) {
     SCOPED_TRACE(name);
@@ -152,24 +163,24 @@ TEST_P(AgentConformance, RebuildsTheReplaysFrames) {
 }
 
 TEST_P(AgentConformance, ResumesExactly) {
-  for (const auto turn_on : {turn_on_rainbow, turn_on_a3c}) {
+  for (const auto turn_on : {turn_on_rainbow, turn_on_a3c, turn_on_pqn}) {
     Config config = small_agent();
     turn_on(config);
-    const Learner whole(device, config, kMaskedVectors, pool);
-    const Learner first(device, config, kMaskedVectors, pool);
-    const Learner second(device, config, kMaskedVectors, pool);
+    const Trainee whole(device, config, kMaskedVectors, pool);
+    const Trainee first(device, config, kMaskedVectors, pool);
+    const Trainee second(device, config, kMaskedVectors, pool);
     testing::run(*whole.agent, 200);
     testing::run(*first.agent, 101);
-    MemoryWriter writer;
-    writer(*first.agent);
-    MemoryReader(writer.buffer())(*second.agent);
+    MemorySections saved;
+    first.agent->persist(saved);
+    second.agent->persist(saved.rewind());
     testing::run(*second.agent, 200);
     EXPECT_TRUE(second.agent->weights() == whole.agent->weights());
   }
 }
 
 TEST_P(AgentConformance, PassesTheCheckAtStartUp) {
-  for (const auto turn_on : {turn_on_rainbow, turn_on_a3c}) {
+  for (const auto turn_on : {turn_on_rainbow, turn_on_a3c, turn_on_pqn}) {
     Config config = small_agent();
     turn_on(config);
     EXPECT_NO_THROW(require_agreement(device, config, kNoiseImages, pool));
@@ -190,7 +201,7 @@ TEST(DeviceCheck, StopsAGpuThatDropsATerm) {
               ::testing::ThrowsMessage<Error>(::testing::HasSubstr("fc1.weight differs")));
 }
 
-TEST(UpdateQueue, TakesOneGraphAnUpdateWithoutWaitingForIt) {
+TEST(GpuLearner, TakesOneGraphAnUpdateWithoutWaitingForIt) {
   for (const int updates_per_round : {1, 20}) {
     Config config = small_agent();
     config.batch_size = 64;
@@ -199,7 +210,7 @@ TEST(UpdateQueue, TakesOneGraphAnUpdateWithoutWaitingForIt) {
     config.target_update_every = 0;
     ThreadPool pool(1);
     const auto gpu = std::make_shared<SimulatedGpu>();
-    const Learner learner(cuda::device_on(gpu), config, kNoiseImages, pool);
+    const Trainee learner(cuda::device_on(gpu), config, kNoiseImages, pool);
     testing::run(*learner.agent, 36);
 
     gpu->waits = {};

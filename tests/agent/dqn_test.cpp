@@ -2,9 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/q_function.h"
 #include "agent/schedules.h"
-#include "base/memory_archive.h"
+#include "policy/q_function.h"
 #include "support/agents.h"
 #include "support/scripted_env.h"
 
@@ -29,6 +28,9 @@ class OpenDqn final : public Dqn {
     replay_.gather(numbers, batch_);
     return batch_;
   }
+
+ private:
+  Batch batch_;
 };
 
 std::vector<double> scores(const std::vector<GameRecord>& games) {
@@ -109,11 +111,7 @@ TEST(Dqn, LogsTheTrueScoreOfAGameWhileLearningSeesClippedLives) {
 TEST(Dqn, ShapesRewardsForLearningOnly) {
   ThreadPool pool(1);
   const auto envs = scripted_envs(
-      kCounter,
-      [](int step, int, Frame) {
-        return StepResult{1, step == 4};
-      },
-      1, pool);
+      kCounter, [](int step, int, Frame) { return StepResult{1, step == 4}; }, 1, pool);
   Config config;
   config.reward_scale = 0.1;
   config.terminal_reward = -1;
@@ -135,12 +133,12 @@ TEST(Dqn, CountsPeriodsInStepsWithAnyNumberOfEnvironmentsAndAfterAResume) {
     Dqn first(config, *first_envs, pool);
     run(first, 2507);
     EXPECT_EQ(first.steps(), 2507);
-    MemoryWriter writer;
-    writer(first);
+    MemorySections saved;
+    first.persist(saved);
 
     const auto envs = scripted_envs(kCounter, script, count, pool);
     Dqn agent(config, *envs, pool);
-    MemoryReader(writer.buffer())(agent);
+    agent.persist(saved.rewind());
     run(agent, 5010);
     EXPECT_EQ(agent.target_copies(), 10) << count;
     EXPECT_EQ(agent.updates(), 401) << count;
@@ -150,11 +148,7 @@ TEST(Dqn, CountsPeriodsInStepsWithAnyNumberOfEnvironmentsAndAfterAResume) {
 TEST(Dqn, CopiesTheTargetAtEachEpisodesEnd) {
   ThreadPool pool(1);
   const auto envs = scripted_envs(
-      kCounter,
-      [](int step, int, Frame) {
-        return StepResult{0, step == 7};
-      },
-      1, pool);
+      kCounter, [](int step, int, Frame) { return StepResult{0, step == 7}; }, 1, pool);
   Config config;
   config.train_every = 1;
   config.target_update_every = 0;

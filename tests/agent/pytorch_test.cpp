@@ -20,24 +20,24 @@ class DrawnDqn final : public Dqn {
  public:
   DrawnDqn(const Config& config, EnvGroup& envs, ThreadPool& pool) : Dqn(config, envs, pool) {
     const Weights online = draw_weights();
-    online_.device->set_weights(draw_weights());
-    target_.follow(online_, 1);
-    online_.device->set_weights(online);
+    target_->set_weights(draw_weights());
+    online_->set_weights(online);
   }
 
   /// Returns the loss.
   double update_on_a_drawn_batch() {
     frames_.clear();
-    batch_ = {};
-    draw_observations(batch_.observations);
-    draw_observations(batch_.next_observations);
+    Batch& batch = learner_->batch() = {};
+    draw_observations(batch.observations);
+    draw_observations(batch.next_observations);
     for (int i = 0; i < kBatch; ++i) {
-      batch_.actions.push_back(random_.below(online_.actions()));
+      batch.actions.push_back(random_.below(rule_.spec.action_count()));
       const auto reward = static_cast<float>(random_.uniform(-2, 2));
-      batch_.samples.push_back({reward, random_.chance(0.2) ? 0 : 0.99F, transitions_++});
-      if (config_.noisy) batch_.weights.push_back(1 / static_cast<float>(i + 1));
+      batch.samples.push_back({reward, random_.chance(0.2) ? 0 : 0.99F, transitions_++});
+      if (config_.noisy) batch.weights.push_back(1 / static_cast<float>(i + 1));
     }
     rollout_.log().begin_game(0);
+    target();
     update();
     rollout_.log().end_game(0, 0, 0);
     return rollout_.log().ended().back().mean_loss;
@@ -45,7 +45,7 @@ class DrawnDqn final : public Dqn {
 
  private:
   Weights draw_weights() {
-    Weights weights = online_.architecture.zero_weights();
+    Weights weights = architecture_.zero_weights();
     for (Tensor& tensor : weights) {
       const auto fan_in = static_cast<double>(tensor.values.size()) / tensor.shape[0];
       const double limit = tensor.shape.size() > 1 ? 2 / std::sqrt(fan_in) : 0.1;
@@ -55,7 +55,7 @@ class DrawnDqn final : public Dqn {
   }
 
   void draw_observations(std::vector<const uint8_t*>& pointers) {
-    const EnvSpec& spec = online_.spec;
+    const EnvSpec& spec = rule_.spec;
     for (int count = 0; count < kBatch * spec.history; ++count) {
       const Frame frame = frames_.emplace_back(spec).frame();
       for (float& value : frame.values) value = static_cast<float>(random_.uniform(-2, 2));

@@ -65,12 +65,19 @@ TEST(ThreadPool, RunsEveryNestedTaskOnce) {
   }
 }
 
-TEST(ThreadPool, KeepsTheFirstTaskOnTheCallerAndRethrows) {
-  ThreadPool pool(3);
-  std::thread::id first;
-  const auto here = [&] { first = std::this_thread::get_id(); };
-  EXPECT_THROW(pool.apart(true, here, [] { throw Error("failed"); }), Error);
-  EXPECT_EQ(first, std::this_thread::get_id());
+TEST(ThreadPool, RunsATaskAsideWhileTheCallerGoesOnAndRethrows) {
+  ThreadPool pool(2);
+  std::atomic<bool> caller_went_on = false;
+  const auto task = [&] {
+    caller_went_on.wait(false);
+    throw Error("failed");
+  };
+  ThreadPool::Aside aside(pool);
+  aside.start(true, task);
+  caller_went_on = true;
+  caller_went_on.notify_one();
+  EXPECT_THROW(aside.join(), Error);
+  EXPECT_NO_THROW(aside.join());
 }
 
 TEST(Resources, RespectsAContainersLimits) {

@@ -6,16 +6,18 @@
 #include <cfloat>
 #include <deque>
 
-#include "base/memory_archive.h"
 #include "env/env_group.h"
 #include "env/registry.h"
 #include "support/dense_reference.h"
 #include "support/devices.h"
+#include "support/networks.h"
 
 namespace qrush {
 namespace {
 
 using testing::DenseReference;
+using testing::network_of;
+using testing::plain_network;
 using testing::relative_error;
 
 constexpr double kTolerance = 1e-4;
@@ -31,7 +33,7 @@ struct Inputs {
 };
 
 Architecture atari_network(int actions) {
-  return {{true, 4, {1, 84, 84}}, Config().convolutions, {512}, actions};
+  return plain_network({true, 4, {1, 84, 84}}, Config().convolutions, {512}, actions);
 }
 
 Inputs game_observations(const std::string& game, int count) {
@@ -72,7 +74,13 @@ Inputs random_observations(const Input& input, int count, double density = 1) {
 }
 
 Weights random_weights(const Architecture& architecture) {
-  return architecture.initial_weights(Config(), Random(4));
+  Weights weights = initial_weights(architecture, Config(), Random(4));
+  Random random(5);
+  for (Tensor& tensor : weights) {
+    if (!tensor.name.contains("norm")) continue;
+    for (float& value : tensor.values) value += static_cast<float>(random.uniform(-0.5, 0.5));
+  }
+  return weights;
 }
 
 std::vector<float> random_slopes(size_t count) {
@@ -80,6 +88,24 @@ std::vector<float> random_slopes(size_t count) {
   std::vector<float> slopes(count);
   for (float& slope : slopes) slope = static_cast<float>(random.uniform(-1, 1));
   return slopes;
+}
+
+void persist(Sections& sections, Network& network, Trainer& trainer) {
+  network.persist(sections, "network");
+  trainer.persist(sections);
+}
+
+/// Has every kind of operation.
+Config every_operation() {
+  Config config;
+  config.convolutions = {};
+  config.residual_stages = {3};
+  config.residual_blocks = 1;
+  config.hidden = {5};
+  config.layer_norm = config.dueling = true;
+  config.dueling_streams = DuelingStreams::kSeparate;
+  config.atoms = 2;
+  return config;
 }
 
 class Conformance : public testing::DeviceTest {
@@ -105,7 +131,7 @@ void Conformance::expect_reference_results(const Architecture& architecture, con
     expected.insert(expected.end(), q.begin(), q.end());
     const auto own = std::span(slopes).subspan(i * outputs, outputs);
     // Where rounding decides whether a ReLU is open, two gradients are equally right.
-    if (reference.margin() < 1e-7) {
+    if (reference.margin() < 1e-6) {
       std::ranges::fill(own, 0);
       ++on_a_kink;
     }
@@ -134,7 +160,7 @@ void Conformance::expect_reference_results(const Architecture& architecture, con
 }
 
 TEST(DenseReference, PassesFiniteDifferences) {
-  const Architecture architecture({true, 2, {1, 12, 14}}, {{3, 4, 2}, {4, 3, 1}}, {5}, 2);
+  const Architecture architecture = network_of(every_operation(), {true, 2, {1, 5, 6}}, 2);
   const Inputs inputs = random_observations(architecture.input, 1);
   DenseReference reference(architecture, random_weights(architecture));
   const auto loss = [&] {
@@ -142,7 +168,7 @@ TEST(DenseReference, PassesFiniteDifferences) {
     return 0.7 * q[0] - 1.3 * q[1];
   };
   loss();
-  reference.backward({0.7, -1.3});
+  reference.backward({0.7, -1.3, 0, 0});
   for (size_t tensor = 0; tensor < reference.parameters.size(); ++tensor) {
     constexpr double kStep = 1e-6;
     std::vector<double> differences;
@@ -173,14 +199,14 @@ TEST_P(Conformance, MatchesTheReferenceOnRandomImages) {
 
 TEST_P(Conformance, MatchesTheReferenceOnOtherLayers) {
   const std::vector<Architecture> architectures{
-      {{true, 2, {3, 23, 30}}, {{70, 8, 4}, {9, 2, 2}}, {130, 17}, 65},
-      {{true, 1, {3, 11, 9}}, {{5, 3, 2}, {20, 1, 1}, {3, 2, 3}}, {}, 3},
-      {{true, 3, {1, 20, 20}}, {{16, 6, 3}, {8, 5, 1}}, {24}, 1},
-      {{true, 1, {1, 9, 13}}, {}, {40}, 4},
-      {{false, 1, {4}}, {}, {256, 256}, 2},
-      {{false, 2, {75}}, {}, {24, 24}, 7},
-      {{false, 1, {8}}, {}, {64, 50}, 4},
-      {{false, 1, {6}}, {}, {}, 2}};
+      plain_network({true, 2, {3, 23, 30}}, {{70, 8, 4}, {9, 2, 2}}, {130, 17}, 65),
+      plain_network({true, 1, {3, 11, 9}}, {{5, 3, 2}, {20, 1, 1}, {3, 2, 3}}, {}, 3),
+      plain_network({true, 3, {1, 20, 20}}, {{16, 6, 3}, {8, 5, 1}}, {24}, 1),
+      plain_network({true, 1, {1, 9, 13}}, {}, {40}, 4),
+      plain_network({false, 1, {4}}, {}, {256, 256}, 2),
+      plain_network({false, 2, {75}}, {}, {24, 24}, 7),
+      plain_network({false, 1, {8}}, {}, {64, 50}, 4),
+      plain_network({false, 1, {6}}, {}, {}, 2)};
   for (const Architecture& architecture : architectures) {
     for (const double density : {1.0, 0.01}) {
       SCOPED_TRACE(architecture.parameter_count());
@@ -189,9 +215,50 @@ TEST_P(Conformance, MatchesTheReferenceOnOtherLayers) {
   }
 }
 
+TEST_P(Conformance, MatchesTheReferenceOnEveryOperation) {
+  Config wide = every_operation();
+  wide.residual_stages = {70};
+  wide.hidden = {130, 70};
+  Config impala;
+  impala.convolutions = {{6, 2, 1}};
+  impala.residual_stages = {16, 32};
+  Config streams;
+  streams.hidden = {80};
+  streams.dueling = true;
+  streams.dueling_streams = DuelingStreams::kSeparate;
+  streams.convolutions = {{9, 3, 2}};
+  const std::vector<Architecture> architectures{
+      network_of(every_operation(), {true, 2, {3, 9, 8}}, 3),
+      network_of(wide, {true, 1, {2, 4, 5}}, 40),
+      network_of(impala, {true, 1, {1, 12, 11}}, 2),
+      network_of(streams, {true, 1, {1, 9, 9}}, 3),
+      network_of(streams, {false, 2, {3}}, 3),
+      network_of(wide, {false, 1, {7}}, 2)};
+  for (const Architecture& architecture : architectures) {
+    for (const double density : {1.0, 0.02}) {
+      SCOPED_TRACE(architecture.parameter_count());
+      expect_reference_results(architecture, random_observations(architecture.input, 19, density));
+    }
+  }
+}
+
+// No setting gives these: a sparse layer that reads no ReLU, a value added to itself, and a wide
+// window with a stride.
+TEST_P(Conformance, MatchesTheReferenceOnOtherLists) {
+  Architecture network{{true, 1, {2, 9, 10}}};
+  const ValueId padded = network.add(op::Linear{5, {5, 3, 2, 2}}, {kInputValue}, "padded");
+  const ValueId doubled = network.add(op::Add{}, {padded, padded});
+  const ValueId joined = network.add(op::Join{}, {doubled, network.add(op::Relu{}, {padded})});
+  const ValueId plain = network.add(op::Linear{4, {2, 2}}, {joined}, "plain");
+  const ValueId hidden =
+      network.add_dense(70, network.add(op::MaxPool{{2, 2, 2}}, {plain}), "hidden");
+  network.add(op::Relu{}, {network.add_dense(9, hidden, "head")});
+  expect_reference_results(network, random_observations(network.input, 11, 0.05));
+}
+
 // Inputs that vanish for hundreds of steps put their rows to sleep; plain Adam never pauses.
 TEST_P(Conformance, SleepingRowsFollowPlainAdam) {
-  const Architecture architecture({false, 1, {40}}, {}, {}, 3);
+  const Architecture architecture = plain_network({false, 1, {40}}, {}, {}, 3);
   const auto network = device(architecture, {});
   network->set_weights(random_weights(architecture));
   const auto trainer = network->make_trainer({});
@@ -220,7 +287,7 @@ TEST_P(Conformance, SleepingRowsFollowPlainAdam) {
 
 // Training moves units about in memory; nothing outside may notice.
 TEST_P(Conformance, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
-  const Architecture architecture({false, 1, {5}}, {}, {150, 70}, 3);
+  const Architecture architecture = plain_network({false, 1, {5}}, {}, {150, 70}, 3);
   const Inputs inputs = random_observations(architecture.input, 2);
   const std::vector<float> slopes = random_slopes(6);
   const auto train = [&](Trainer& trainer, int steps, double learning_rate) {
@@ -256,18 +323,18 @@ TEST_P(Conformance, KeepsItsFunctionAndResumesExactlyWhileUnitsAreReordered) {
   }
 
   train(*trainer, 200, 1e-3);
-  MemoryWriter writer;
-  writer(*network, *trainer);
+  MemorySections saved;
+  persist(saved, *network, *trainer);
   const auto restored = device(architecture, {});
   const auto restored_trainer = restored->make_trainer({});
-  MemoryReader(writer.buffer())(*restored, *restored_trainer);
+  persist(saved.rewind(), *restored, *restored_trainer);
   train(*trainer, 200, 1e-3);
   train(*restored_trainer, 200, 1e-3);
   EXPECT_TRUE(restored->weights() == network->weights());
 }
 
 TEST_P(Conformance, TakesCentredRmsPropSteps) {
-  const Architecture architecture({false, 1, {1}}, {}, {}, 1);
+  const Architecture architecture = plain_network({false, 1, {1}}, {}, {}, 1);
   const auto network = device(architecture, {});
   const auto trainer = network->make_trainer({.optimizer = Optimizer::kRmsProp, .epsilon = 0.01});
   const float input = 1;
@@ -283,7 +350,7 @@ TEST_P(Conformance, TakesCentredRmsPropSteps) {
 }
 
 TEST_P(Conformance, LetsAnOverflowReachTheOutput) {
-  const Architecture architecture({false, 1, {1}}, {}, {3, 3, 3}, 1);
+  const Architecture architecture = plain_network({false, 1, {1}}, {}, {3, 3, 3}, 1);
   Weights weights = architecture.zero_weights();
   for (Tensor& tensor : weights) std::ranges::fill(tensor.values, FLT_MAX);
   const auto network = device(architecture, {});
@@ -294,7 +361,7 @@ TEST_P(Conformance, LetsAnOverflowReachTheOutput) {
 }
 
 TEST_P(Conformance, BlendsTowardsAnother) {
-  const Architecture architecture({false, 1, {3}}, {}, {5}, 2);
+  const Architecture architecture = plain_network({false, 1, {3}}, {}, {5}, 2);
   const auto source = device(architecture, {});
   const auto target = device(architecture, {});
   source->set_weights(random_weights(architecture));
@@ -306,25 +373,25 @@ TEST_P(Conformance, BlendsTowardsAnother) {
 
 // Long enough for the CPU to reorder units, and to let rows fall asleep.
 TEST_P(Conformance, TakesOverTheCpusStateAndHandsItBack) {
-  const Architecture architecture({false, 1, {40}}, {}, {70}, 3);
+  const Architecture architecture = plain_network({false, 1, {40}}, {}, {70}, 3);
   constexpr int kSteps = 400;
   const Inputs inputs = random_observations(architecture.input, 3 * kSteps, 0.004);
   const std::vector<float> slopes = random_slopes(3);
   const auto train_on = [&](const std::vector<Device>& devices) {
-    MemoryWriter saved;
+    MemorySections saved;
     Weights weights;
     for (size_t step = 0; const Device& on : devices) {
       const auto network = on(architecture, {});
       const auto trainer = network->make_trainer({.epsilon = 1e-3});
       network->set_weights(random_weights(architecture));
-      if (step > 0) MemoryReader(saved.buffer())(*network, *trainer);
+      if (step > 0) persist(saved.rewind(), *network, *trainer);
       for (const size_t end = step + kSteps; step < end; ++step) {
         trainer->forward(Observations(inputs.pointers).subspan(step, 1));
         trainer->backward(slopes);
         trainer->apply(1e-3);
       }
       saved = {};
-      saved(*network, *trainer);
+      persist(saved, *network, *trainer);
       weights = network->weights();
     }
     return weights[0].values;
@@ -334,7 +401,7 @@ TEST_P(Conformance, TakesOverTheCpusStateAndHandsItBack) {
 }
 
 TEST_P(Conformance, TrainsOneNetworkThroughAnother) {
-  const Architecture architecture({false, 1, {5}}, {}, {150, 70}, 3);
+  const Architecture architecture = plain_network({false, 1, {5}}, {}, {150, 70}, 3);
   const Inputs inputs = random_observations(architecture.input, 2);
   const auto shared = device(architecture, {});
   const auto copy = device(architecture, {});
@@ -378,7 +445,7 @@ TEST(CpuNetwork, GivesAnObservationTheSameBitsInAnyBatch) {
 }
 
 TEST(CpuNetwork, LeavesTheCallersFloatingPointMode) {
-  const Architecture architecture({false, 1, {3}}, {}, {5}, 2);
+  const Architecture architecture = plain_network({false, 1, {3}}, {}, {5}, 2);
   ThreadPool pool(1);
   const auto network = make_cpu_network(architecture, pool);
   network->make_pass()->forward(random_observations(architecture.input, 1).pointers);

@@ -49,30 +49,46 @@ TEST(File, NamesThePathAndTheReason) {
               HasSubstr("longer than 9 bytes"));
 }
 
-TEST(CheckpointFile, RestoresSmallAndLargeMembers) {
+TEST(CheckpointFile, RestoresSectionsByNameAndVersion) {
   const TempDir dir;
   std::string text = "text";
   std::vector<int> large(300'001);
   std::iota(large.begin(), large.end(), 0);
-  write_checkpoint(dir.path() / "saved", [&](Archive& archive) { archive(text, large, text); });
+  write_checkpoint(dir.path() / "saved", [&](Sections& sections) {
+    sections.members("first", 1, text, large);
+    sections.members("second", 3, text);
+  });
 
-  CheckpointReader reader(dir.path() / "saved");
+  CheckpointStream stream(dir.path() / "saved");
+  const auto sections = read_sections(stream);
   std::string first;
-  std::string last;
+  std::string second;
   std::vector<int> middle;
-  reader(first, middle, last);
-  EXPECT_EQ(first + last, "texttext");
+  sections->required("second", 4, [&](Archive& archive, int version) {
+    EXPECT_EQ(version, 3);
+    archive(second);
+  });
+  sections->members("first", 1, first, middle);
+  EXPECT_EQ(first + second, "texttext");
   EXPECT_EQ(middle, large);
-  EXPECT_EQ(reader.remaining_bytes(), 0);
-  EXPECT_THROW(reader(last), Error);
+
+  const auto refusal = [&](const char* name, int version, auto&... members) {
+    return failure_of([&] { sections->members(name, version, members...); });
+  };
+  EXPECT_THAT(refusal("second", 2, second), HasSubstr("'second' has version 3, newer"));
+  EXPECT_THAT(refusal("third", 1, second), HasSubstr("no part 'third'"));
+  EXPECT_THAT(refusal("first", 1, first), HasSubstr("bad length"));
+  EXPECT_THAT(refusal("second", 3, first, second), HasSubstr("bad length"));
+  EXPECT_FALSE(sections->optional("second", 2, [](Archive&, int) { FAIL(); }));
 }
 
 TEST(CheckpointFile, RefusesDamageAndNewerVersionsBeforeAnythingIsRead) {
   const TempDir dir;
   std::string state = "some state";
-  write_checkpoint(dir.path() / "saved", [&](Archive& archive) { archive(state); });
+  write_checkpoint(dir.path() / "saved",
+                   [&](Sections& sections) { sections.members("part", 1, state); });
   std::string bytes = contents(dir.path() / "saved");
-  const auto open = [](const std::filesystem::path& path) { const CheckpointReader reader(path); };
+  const auto open = [](const std::filesystem::path& path) { const CheckpointStream stream(path); };
   expect_all_damage_is_refused(dir, bytes, open);
 
   bytes[8] = 99;

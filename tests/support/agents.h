@@ -10,7 +10,7 @@ namespace qrush::testing {
 /// Returns the games that ended.
 inline std::vector<GameRecord> run(Agent& agent, int64_t steps) {
   std::vector<GameRecord> games;
-  while (agent.steps() < steps) {
+  while (agent.steps() < steps || agent.owes_updates()) {
     for (const GameRecord& game : agent.advance(steps)) games.push_back(game);
   }
   return games;

@@ -10,7 +10,9 @@
 
 namespace qrush::testing {
 
-/// The network of a textbook: dense loops in double precision, one observation at a time.
+/// A list of operations as a textbook would run it: one number at a time, in double precision.
+/// Each number notes its derivatives with respect to those that it came from, so the backward pass
+/// is the chain rule and knows no operation.
 class DenseReference {
  public:
   using Values = std::vector<double>;
@@ -24,48 +26,35 @@ class DenseReference {
   }
 
   const Values& forward(Observations frames) {
-    activations_ = {read(frames)};
+    values_ = {read(frames)};
     margin_ = 1;
-    for (size_t i = 0; i < architecture_.layers.size(); ++i) {
-      const Layer& layer = architecture_.layers[i];
-      const Values& input = activations_.back();
-      const size_t positions = static_cast<size_t>(layer.output.height) * layer.output.width;
-      Values output(layer.output.channels * positions);
+    for (const Operation& operation : architecture_.operations) {
+      Values output(operation.output.channels * operation.output.positions());
       for (size_t out = 0; out < output.size(); ++out) {
-        double sum = parameters[2 * i + 1][out / positions];
-        double magnitude = std::abs(sum);
-        for_each_term(layer, out, [&](size_t weight, size_t in) {
-          const double term = parameters[2 * i][weight] * input[in];
-          sum += term;
-          magnitude += std::abs(term);
-        });
-        if (layer.relu && magnitude > 0) margin_ = std::min(margin_, std::abs(sum) / magnitude);
-        output[out] = layer.relu ? std::max(sum, 0.0) : sum;
+        output[out] = number(operation, out, [](Source, double) {});
       }
-      activations_.push_back(std::move(output));
+      values_.push_back(std::move(output));
     }
-    return activations_.back();
+    return values_.back();
   }
 
   /// Adds the last observation's share to `gradients`.
-  void backward(Values slopes) {
-    for (size_t i = architecture_.layers.size(); i-- > 0;) {
-      const Layer& layer = architecture_.layers[i];
-      const size_t positions = slopes.size() / layer.output.channels;
-      Values below(activations_[i].size());
-      for (size_t out = 0; out < slopes.size(); ++out) {
-        if (layer.relu && activations_[i + 1][out] == 0) continue;
-        gradients[2 * i + 1][out / positions] += slopes[out];
-        for_each_term(layer, out, [&](size_t weight, size_t in) {
-          gradients[2 * i][weight] += slopes[out] * activations_[i][in];
-          below[in] += slopes[out] * parameters[2 * i][weight];
+  void backward(const Values& output_slopes) {
+    std::vector<Values> slopes;
+    for (const Values& value : values_) slopes.emplace_back(value.size());
+    slopes.back() = output_slopes;
+    for (size_t i = architecture_.operations.size(); i-- > 0;) {
+      for (size_t out = 0; const double slope : slopes[i + 1]) {
+        if (++out, slope == 0) continue;
+        number(architecture_.operations[i], out - 1, [&](Source source, double derivative) {
+          (source.is_parameter ? gradients : slopes)[source.array][source.index] +=
+              slope * derivative;
         });
       }
-      slopes = std::move(below);
     }
   }
 
-  /// How near the last observation came to a ReLU's kink, relative to the terms of the sum there.
+  /// How near the last observation came to a kink, relative to the numbers there.
   double margin() const { return margin_; }
 
   /// In the order and layout of Weights.
@@ -73,6 +62,103 @@ class DenseReference {
   std::vector<Values> gradients;
 
  private:
+  struct Source {
+    bool is_parameter;
+    int array;
+    size_t index;
+  };
+
+  /// Output `out` of an operation, as [channel][y][x]. Calls `note(source, derivative)`.
+  template <class Note>
+  double number(const Operation& operation, size_t out, const Note& note) {
+    const size_t positions = operation.output.positions();
+    const size_t channel = out / positions;
+    const Values& x = values_[operation.inputs.front()];
+    // Gives `factor` times a number of an input.
+    const auto term = [&](size_t input, size_t index, double factor = 1) {
+      note(Source{false, operation.inputs[input], index}, factor);
+      return factor * values_[operation.inputs[input]][index];
+    };
+    const auto parameter = [&](int offset, size_t index, double factor) {
+      note(Source{true, operation.first_tensor + offset, index}, factor);
+      return parameters[operation.first_tensor + offset][index];
+    };
+
+    if (operation.is<op::Linear>()) {
+      double sum = parameter(1, channel, 1);
+      const size_t taps = operation.fan_in / operation.input.channels;
+      for (size_t from = 0; from < static_cast<size_t>(operation.input.channels); ++from) {
+        for_each_tap(operation, out, from, [&](size_t tap, size_t in) {
+          sum += term(0, in, parameter(0, channel * operation.fan_in + from * taps + tap, x[in]));
+        });
+      }
+      return sum;
+    }
+    if (operation.is<op::Relu>()) {
+      if (out == 0) note_distance_from_zero(x);
+      return x[out] > 0 ? term(0, out) : 0;
+    }
+    if (operation.is<op::MaxPool>()) {
+      size_t best = x.size();
+      for_each_tap(operation, out, channel, [&](size_t, size_t in) {
+        if (best < x.size() && x[in] != x[best]) {
+          margin_ = std::min(margin_, std::abs(x[in] - x[best]) / std::abs(x[best]));
+        }
+        if (best == x.size() || x[in] > x[best]) best = in;
+      });
+      return term(0, best);
+    }
+    if (operation.is<op::Add>()) return term(0, out) + term(1, out);
+    if (operation.is<op::Join>()) return out < x.size() ? term(0, out) : term(1, out - x.size());
+    if (const auto* dueling = std::get_if<op::Dueling>(&operation.kind)) {
+      const size_t width = x.size() / (dueling->actions + 1);
+      double sum = term(0, out) + term(0, x.size() - width + out % width);
+      for (int action = 0; action < dueling->actions; ++action) {
+        sum += term(0, action * width + out % width, -1.0 / dueling->actions);
+      }
+      return sum;
+    }
+
+    // LayerNorm.
+    const double count = operation.output.channels;
+    double mean = 0;
+    double variance = op::LayerNorm::kEpsilon;
+    for (size_t in = out % positions; in < x.size(); in += positions) mean += x[in] / count;
+    for (size_t in = out % positions; in < x.size(); in += positions) {
+      variance += std::pow(x[in] - mean, 2) / count;
+    }
+    const double normal = (x[out] - mean) / std::sqrt(variance);
+    const double weight = parameter(0, channel, normal);
+    for (size_t in = out % positions; in < x.size(); in += positions) {
+      const double others = (1 + (x[out] - mean) * (x[in] - mean) / variance) / count;
+      term(0, in, weight * ((in == out ? 1 : 0) - others) / std::sqrt(variance));
+    }
+    return weight * normal + parameter(1, channel, 1);
+  }
+
+  template <class Visit>
+  static void for_each_tap(const Operation& operation, size_t out, size_t channel,
+                           const Visit& visit) {
+    const auto [height, width, stride, padding] = operation.window;
+    const auto position = static_cast<int>(out % operation.output.positions());
+    const int top = position / operation.output.width * stride - padding;
+    const int left = position % operation.output.width * stride - padding;
+    const Shape& input = operation.input;
+    for (int y = std::max(top, 0); y < std::min(top + height, input.height); ++y) {
+      for (int x = std::max(left, 0); x < std::min(left + width, input.width); ++x) {
+        visit((y - top) * width + x - left, (channel * input.height + y) * input.width + x);
+      }
+    }
+  }
+
+  void note_distance_from_zero(const Values& values) {
+    double size = 0;
+    for (const double value : values) size += std::abs(value) / static_cast<double>(values.size());
+    for (const double value : values) {
+      if (value != 0) margin_ = std::min(margin_, std::abs(value) / size);
+    }
+  }
+
   Values read(Observations frames) const {
     const Shape& shape = architecture_.input.frame;
     Values values;
@@ -87,21 +173,9 @@ class DenseReference {
     return values;
   }
 
-  template <class Visit>
-  static void for_each_term(const Layer& layer, size_t out, const Visit& visit) {
-    const size_t x = out % layer.output.width * layer.stride;
-    const size_t y = out / layer.output.width % layer.output.height * layer.stride;
-    size_t weight = out / layer.output.width / layer.output.height * layer.fan_in();
-    for (int channel = 0; channel < layer.input.channels; ++channel) {
-      for (int line = 0; line < layer.kernel_height; ++line) {
-        const size_t first = (channel * layer.input.height + y + line) * layer.input.width + x;
-        for (int column = 0; column < layer.kernel_width; ++column) visit(weight++, first + column);
-      }
-    }
-  }
-
   Architecture architecture_;
-  std::vector<Values> activations_;
+  /// By ValueId.
+  std::vector<Values> values_;
   double margin_ = 1;
 };
 

@@ -65,13 +65,13 @@ struct AddPartialSums {
 
 template <int kWidth>
 struct FinishPartialSums {
-  static void run(const RowsView rows, int count, float* partial) {
+  static void run(const RowsView rows, int count, bool adds, float* partial) {
     const Row<kBlock>::Tag floats;
     for (int row = 0; row < count; ++row) {
       float* gradients = rows.gradients(row);
-      Row<kWidth>::zero().store(gradients);
+      if (!adds) Row<kWidth>::zero().store(gradients);
       for (uint64_t mask = rows.mask(row); mask != 0; partial += kPartialLanes) {
-        gradients[pop_lowest_bit(mask)] =
+        gradients[pop_lowest_bit(mask)] +=
             hn::GetLane(hn::SumOfLanes(floats, hn::Load(floats, partial)));
         hn::Store(hn::Zero(floats), floats, partial);
       }
@@ -95,12 +95,14 @@ struct InputGradientOneTile {
     }
     const RowsView input(layout.input, layer.input.bands[0], input_block);
     const RowsView output(layout.output, layer.output.bands[0], 0);
+    const bool rectified = layer.input.rectified;
+    const bool adds = layout.adds_to_gradient[0];
     for (int row = 0, count = layer.input.bands[0].row_count; row < count; ++row) {
       const float* slopes = output.gradients(row);
-      weighted_sum<kWidth>(output.mask(row), transposed.data(),
-                           [slopes](size_t unit) { return slopes[unit]; })
-          .gated(input.values(row))
-          .store(input.gradients(row));
+      auto sum = weighted_sum<kWidth>(output.mask(row), transposed.data(),
+                                      [slopes](size_t unit) { return slopes[unit]; });
+      if (rectified) sum = sum.gated(input.values(row));
+      adds ? sum.add_to(input.gradients(row)) : sum.store(input.gradients(row));
     }
   }
 };
@@ -130,7 +132,8 @@ void input_gradient(const LayerView& layer, const float* parameters, int y, int 
       }
     }
   }
-  run_for_width<FinishPartialSums>(width, input, row_count, scratch.partial_sums.data());
+  run_for_width<FinishPartialSums>(width, input, row_count, layout.adds_to_gradient[0],
+                                   scratch.partial_sums.data());
 }
 
 // Takes products 64 at a time and turns their masks on end, so that each row of the tile is summed
@@ -213,6 +216,17 @@ uint64_t weight_gradient(const LayerView& layer, TileIndex tile, float* gradient
   if (is_silent(layer, tile.output_block)) return 0;
   return run_for_width<WeightGradient>(layer.layout.output.block_width(tile.output_block), layer,
                                        tile, gradient);
+}
+
+void gate(const Grid& grid, const Band& band) {
+  const float* values = band.values.data();
+  float* HWY_RESTRICT gradients = band.gradients.data();
+  const size_t count = static_cast<size_t>(band.row_count) * grid.row_floats();
+  const hn::CappedTag<float, 8> floats;
+  for (size_t i = 0; i < count; i += hn::Lanes(floats)) {
+    const auto shut = hn::Eq(hn::Load(floats, values + i), hn::Zero(floats));
+    hn::Store(hn::IfThenZeroElse(shut, hn::Load(floats, gradients + i)), floats, gradients + i);
+  }
 }
 
 template <int kWidth>

@@ -9,6 +9,9 @@ Engine::Engine(const Architecture& architecture, ThreadPool& thread_pool, bool n
       noise(noisy ? std::optional<Noise>(architecture) : std::nullopt),
       learned(arena.take<float>(planes() * layout.float_count)),
       parameters(noisy ? arena.take<float>(layout.float_count) : learned) {
+  for (const LayerLayout& layer : layout.layers) {
+    layers.push_back(layer.is_sparse_linear() ? make_sparse_linear() : make_band_layer(layer.kind));
+  }
   size_t most_units = 0;
   for (const std::vector<int>& units : layout.units)
     most_units = std::max(most_units, units.size());
@@ -36,13 +39,15 @@ void Engine::move_plane_units(size_t layer, std::span<const int> sources,
     }
   }
 
-  const LayerLayout& above = layout.layers[layer + 1];
-  for (int block = 0; block < above.output.blocks(); ++block) {
-    const size_t width = above.output.block_width(block);
-    float* matrix = &packed[above.float_index(block, 0)];
-    std::copy_n(matrix, sources.size() * width, spare_floats_.begin());
-    for (size_t row = 0; row < sources.size(); ++row) {
-      std::copy_n(&spare_floats_[sources[row] * width], width, matrix + row * width);
+  for (const int reader : own.readers) {
+    const LayerLayout& above = layout.layers[reader];
+    for (int block = 0; block < above.output.blocks(); ++block) {
+      const size_t width = above.output.block_width(block);
+      float* matrix = &packed[above.float_index(block, 0)];
+      std::copy_n(matrix, sources.size() * width, spare_floats_.begin());
+      for (size_t row = 0; row < sources.size(); ++row) {
+        std::copy_n(&spare_floats_[sources[row] * width], width, matrix + row * width);
+      }
     }
   }
 }

@@ -5,7 +5,7 @@
 
 #include "base/flush_denormals.h"
 #include "base/thread_pool.h"
-#include "device/cpu/kernels.h"
+#include "device/cpu/layer.h"
 #include "device/noise.h"
 
 namespace qrush::cpu {
@@ -37,10 +37,10 @@ struct Engine {
   void persist_planes(Archive& archive, std::span<float> packed) const;
 
   /// The noise from `row` of an output block's matrix on.
-  NoiseFactors noise_factors(size_t layer, int output_block, int row) const {
+  NoiseFactors noise_factors(const LayerLayout& layer, int output_block, int row) const {
     const float* factors = noise->factors().data();
-    return {factors + noise->first_input(layer) + row,
-            factors + noise->first_output(layer) + output_block * kBlock};
+    return {factors + noise->first_input(layer.operation) + row,
+            factors + noise->first_output(layer.operation) + output_block * kBlock};
   }
 
   /// `learned`, and every array like it, has this many planes, each in the layout's order.
@@ -51,6 +51,8 @@ struct Engine {
 
   NetworkLayout layout;
   const Kernels& kernels;
+  /// One for each of the layout's.
+  std::vector<std::unique_ptr<Layer>> layers;
   ThreadPool& pool;
   std::optional<Noise> noise;
   Arena arena;

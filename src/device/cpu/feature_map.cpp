@@ -7,51 +7,43 @@ namespace {
 
 constexpr size_t kMaxLanes = 16;
 
-FeatureMap allocate_map(const Grid& grid, size_t batch, Arena& arena) {
-  const size_t positions = batch * grid.width;
+}  // namespace
+
+FeatureMap allocate_feature_map(const Grid& grid, int batch, bool with_gradients, Arena& arena) {
+  constexpr size_t kFloatsPerCacheLine = 16;
+  const size_t positions = static_cast<size_t>(batch) * grid.width;
+  const size_t row_floats = grid.row_floats();
+  const auto take_rows = [&] {
+    const size_t before = round_up(row_floats, kFloatsPerCacheLine);
+    return arena.take<float>(before + (positions + kSpareRows) * row_floats).subspan(before);
+  };
   const FeatureMap map{grid, arena.take<Band>(grid.height)};
   for (Band& band : map.bands) {
     band.rows = arena.take<uint32_t>(positions);
-    band.values = arena.take<float>(positions * grid.row_floats());
+    band.values = take_rows();
     band.masks = arena.take<uint64_t>(positions * grid.blocks());
+    if (with_gradients) band.gradients = take_rows();
   }
   return map;
 }
 
-}  // namespace
-
-std::vector<FeatureMap> allocate_feature_maps(const NetworkLayout& layout, int batch,
-                                              bool with_gradients, Arena& arena) {
-  std::vector<FeatureMap> maps{allocate_map(layout.layers.front().input, batch, arena)};
-  for (const LayerLayout& layer : layout.layers) {
-    maps.push_back(allocate_map(layer.output, batch, arena));
-    for (Band& band : maps.back().bands) {
-      if (with_gradients) band.gradients = arena.take<float>(band.values.size());
-      band.taps = arena.take<Tap>(layer.taps());
-      for (Tap& tap : band.taps) {
-        tap.products = arena.take<Product>(band.rows.size());
-        tap.next_user = arena.take<uint32_t>(band.rows.size());
-      }
-      for (uint32_t row = 0; layer.flat && row < band.rows.size(); ++row) {
-        band.rows[row] = row;
-        band.taps[0].products[row] = {row, row};
-        band.taps[0].next_user[row] = kNoUser;
-      }
-    }
-  }
-  return maps;
-}
-
 Scratch::Scratch(const NetworkLayout& layout, int batch, bool with_gradients, Arena& arena) {
   const LayerLayout& first = layout.layers.front();
-  const size_t positions = static_cast<size_t>(batch) * first.input.width;  // The widest map's.
   size_t line_key_bytes = static_cast<size_t>(first.input.width) * cell_key_bytes(first);
   size_t line_nonzeros = 0;
+  size_t widest = 0;
+  int tallest_window = 0;
   for (const LayerLayout& layer : layout.layers) {
     const size_t width = layer.output.width;
-    line_key_bytes = std::max(line_key_bytes, width * layer.taps() * sizeof(uint32_t));
+    const size_t rows_per_key = layer.taps() * layer.inputs.size();
+    line_key_bytes = std::max(line_key_bytes, width * rows_per_key * sizeof(uint32_t));
     line_nonzeros = std::max(line_nonzeros, width * layer.output.block_channels(0));
+    tallest_window = std::max(tallest_window, layer.kernel_height);
+    widest = std::max<size_t>(widest, layer.input.width + 2 * layer.padding);
   }
+  const size_t positions = batch * widest;
+  lines = arena.take<const uint32_t*>(tallest_window);
+  padded_line = arena.take<uint32_t>(widest);
   keys = arena.take<uint8_t>(batch * line_key_bytes);
   key_rows = arena.take<uint32_t>(positions);
   row_keys = arena.take<uint32_t>(positions);

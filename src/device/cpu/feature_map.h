@@ -18,6 +18,11 @@ struct Product {
 
 constexpr uint32_t kNoUser = UINT32_MAX;
 
+/// Before a band's first row lies one of zeros, which stands for padding. After its last lie spare
+/// ones, which kernels that take several rows at once may run into.
+constexpr int32_t kPaddingRow = -1;
+constexpr int kSpareRows = 8;
+
 /// How one tap of a kernel joins a band of the input to a band of the output.
 struct Tap {
   std::span<Product> products;
@@ -35,12 +40,17 @@ struct alignas(64) Band {
   std::span<uint32_t> rows;
   /// [row][channel], with Grid::row_floats channels.
   std::span<float> values;
-  /// [row][block]: a bit for each value that is not zero; in the head, for each such gradient.
+  /// [row][block]: after a ReLU, a bit for each value that is not zero. Without one: every bit if
+  /// a sparse layer reads them; else, in a dense layer, a bit for each gradient that is not zero.
   std::span<uint64_t> masks;
   /// Like `values`: the loss's derivatives before the ReLU, summed over a row's positions.
   std::span<float> gradients;
-  /// How the rows were computed from the layer below.
+  /// How the rows were computed from the layer below: in a sparse layer by shared products, and in
+  /// others from an input row for each [row][tap].
   std::span<Tap> taps;
+  std::span<int32_t> windows;
+  /// Whatever else a layer keeps for its backward pass.
+  std::span<float> saved;
 };
 
 /// The input or one layer's output, for a batch.
@@ -56,11 +66,21 @@ struct FeatureMap {
 
   Grid grid;
   std::span<Band> bands;
+  /// Its values have been through a ReLU.
+  bool rectified = false;
 };
 
-/// The input and then each layer's output, with room for `batch` observations.
-std::vector<FeatureMap> allocate_feature_maps(const NetworkLayout& layout, int batch,
-                                              bool with_gradients, Arena& arena);
+/// A layer with the feature maps on either side of it.
+struct LayerView {
+  const LayerLayout& layout;
+  const FeatureMap& input;
+  /// For a layer of one input, that one again.
+  const FeatureMap& second;
+  const FeatureMap& output;
+};
+
+/// With room for `batch` observations, but nothing that depends on the kind of layer.
+FeatureMap allocate_feature_map(const Grid& grid, int batch, bool with_gradients, Arena& arena);
 
 /// One thread's working space, which serves band after band and so stays in its cache.
 struct Scratch {
@@ -74,6 +94,9 @@ struct Scratch {
   std::span<uint32_t> hash_table;
   /// For each input row; all kNoUser between uses.
   std::span<uint32_t> last_user;
+  /// The rows of each band under a window, and for each column of them, with its padding.
+  std::span<const uint32_t*> lines;
+  std::span<uint32_t> padded_line;
   /// For each column of pixels.
   std::span<uint8_t> changes;
   /// A vector for each non-zero of a band, all zero between uses, and where each row's begin.

@@ -45,6 +45,23 @@ void mask_nonzeros(const Grid& grid, const float* rows, Band& band) {
 }
 
 template <int kWidth>
+struct Rectify {
+  static HWY_INLINE void run(const RowsView rows, int count) {
+    for (int row = 0; row < count; ++row) {
+      const auto rectified = Row<kWidth>::load(rows.values(row)).relu();
+      rectified.store(rows.values(row));
+      rows.set_mask(row, rectified.nonzero_mask());
+    }
+  }
+};
+
+void rectify(const Grid& grid, const Band& band) {
+  for (int block = 0; block < grid.blocks(); ++block) {
+    run_for_width<Rectify>(grid.block_width(block), RowsView(grid, band, block), band.row_count);
+  }
+}
+
+template <int kWidth>
 struct Forward {
   static void run(const LayerView& layer, const float* parameters, int y, int output_block) {
     const LayerLayout& layout = layer.layout;
@@ -66,12 +83,7 @@ struct Forward {
       }
     }
 
-    if (!layout.relu) return;
-    for (int row = 0; row < row_count; ++row) {
-      const auto rectified = Row<kWidth>::load(output.values(row)).relu();
-      rectified.store(output.values(row));
-      output.set_mask(row, rectified.nonzero_mask());
-    }
+    if (layout.relu) Rectify<kWidth>::run(output, row_count);
   }
 
   // How a row is summed depends on that row alone, so its bits are the same in any batch.

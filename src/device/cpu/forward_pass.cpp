@@ -3,6 +3,18 @@
 #include "device/cpu/sharing.h"
 
 namespace qrush::cpu {
+namespace {
+
+// A sparse layer looks only where its input has a bit. Without a ReLU, a zero too has a gradient.
+void set_every_mask(const FeatureMap& map) {
+  for (const Band& band : map.bands) {
+    for (int i = 0; i < band.row_count * map.grid.blocks(); ++i) {
+      band.masks[i] = map.grid.block_mask(i % map.grid.blocks());
+    }
+  }
+}
+
+}  // namespace
 
 std::span<const float> ForwardPass::forward(Observations observations) {
   const NetworkLayout& layout = engine_.layout;
@@ -12,7 +24,11 @@ std::span<const float> ForwardPass::forward(Observations observations) {
   if (batch_ > capacity_) reserve(batch_);
 
   layout.architecture.input.pixels ? load_pixels(observations) : load_floats(observations);
-  for (size_t i = 0; i < layout.layers.size(); ++i) run_layer(layer(i));
+  for (size_t i = 0; i < layout.layers.size(); ++i) {
+    const LayerView view = layer(i);
+    engine_.layers[i]->forward(view, *this);
+    if (!view.layout.relu && view.layout.has_sparse_reader) set_every_mask(view.output);
+  }
 
   const FeatureMap& head = maps_.back();
   const size_t row_floats = head.grid.row_floats();
@@ -26,7 +42,15 @@ std::span<const float> ForwardPass::forward(Observations observations) {
 void ForwardPass::reserve(int batch) {
   capacity_ = 0;
   arena_ = Arena();
-  maps_ = allocate_feature_maps(engine_.layout, batch, with_gradients_, arena_);
+  const std::vector<LayerLayout>& layouts = engine_.layout.layers;
+  maps_ = {allocate_feature_map(layouts.front().input, batch, false, arena_)};
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    maps_.push_back(allocate_feature_map(layouts[i].output, batch, with_gradients_, arena_));
+    maps_.back().rectified = layouts[i].relu;
+    for (int y = 0; Band& band : maps_.back().bands) {
+      engine_.layers[i]->allocate(layer(i), y++, band, arena_);
+    }
+  }
   outputs_ = arena_.take<float>(static_cast<size_t>(batch) * maps_.back().grid.channels);
   scratches_.clear();
   for (int thread = 0; thread < engine_.pool.threads(); ++thread) {
@@ -60,27 +84,6 @@ void ForwardPass::load_floats(Observations observations) {
   }
   const FlushDenormals flush;
   engine_.kernels.mask_nonzeros(grid, band.values.data(), band);
-}
-
-void ForwardPass::run_layer(const LayerView& layer) {
-  const LayerLayout& layout = layer.layout;
-  const bool shared = layout.worth_sharing(batch_);
-  const auto share = [&](int y) {
-    share_windows(layout, layer.input, batch_, y, layer.output.bands[y], scratch());
-  };
-  const auto compute = [&](int y, int block) {
-    engine_.kernels.forward(layer, engine_.parameters.data(), y, block);
-  };
-  // A dense layer has one band, so there the threads divide its output blocks instead.
-  if (layout.dense) {
-    share(0);
-    engine_.for_each(layout.output.blocks(), shared, [&](int block) { compute(0, block); });
-    return;
-  }
-  engine_.for_each(layout.output.height, shared, [&](int y) {
-    share(y);
-    for (int block = 0; block < layout.output.blocks(); ++block) compute(y, block);
-  });
 }
 
 }  // namespace qrush::cpu

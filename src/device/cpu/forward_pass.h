@@ -17,7 +17,17 @@ class ForwardPass final : public Pass {
   /// The last batch's size and feature maps.
   int batch() const { return batch_; }
   LayerView layer(size_t index) const {
-    return {engine_.layout.layers[index], maps_[index], maps_[index + 1]};
+    const LayerLayout& layout = engine_.layout.layers[index];
+    return {layout, maps_[layout.inputs.front()], maps_[layout.inputs.back()], maps_[index + 1]};
+  }
+
+  // What layers work with.
+
+  const Kernels& kernels() const { return engine_.kernels; }
+  const float* parameters() const { return engine_.parameters.data(); }
+  template <class Task>
+  void for_each(const LayerView& layer, int count, const Task& task) const {
+    engine_.for_each(count, layer.layout.worth_sharing(batch_), task);
   }
   /// The calling thread's.
   const Scratch& scratch() const { return scratches_[engine_.pool.thread_index()]; }
@@ -26,7 +36,6 @@ class ForwardPass final : public Pass {
   void reserve(int batch);
   void load_pixels(Observations observations);
   void load_floats(Observations observations);
-  void run_layer(const LayerView& layer);
 
   const Engine& engine_;
   bool with_gradients_;

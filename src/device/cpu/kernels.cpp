@@ -17,9 +17,8 @@ namespace qrush::cpu::HWY_NAMESPACE {
 
 const Kernels* target_kernels() {
   static constexpr Kernels kKernels{
-      load_cells,    mask_nonzeros,  forward,  input_gradient, weight_gradient,
-      bias_gradient, sum_of_squares, optimize, wake,           apply_noise,
-      blend};
+      load_cells,    mask_nonzeros,  rectify,  gate, forward,     input_gradient, weight_gradient,
+      bias_gradient, sum_of_squares, optimize, wake, apply_noise, blend};
   return &kKernels;
 }
 

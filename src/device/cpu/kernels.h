@@ -8,13 +8,6 @@
 
 namespace qrush::cpu {
 
-/// A layer with the feature maps on either side of it.
-struct LayerView {
-  const LayerLayout& layout;
-  const FeatureMap& input;
-  const FeatureMap& output;
-};
-
 /// Names a tile of a layer's weights.
 struct TileIndex {
   int tap;
@@ -39,14 +32,20 @@ struct NoiseFactors {
   const float* columns;
 };
 
-/// All of the engine's arithmetic, compiled for each instruction set. `parameters` is the packed
-/// array of the whole network.
+/// The arithmetic of sparse layers and of the optimiser, compiled for each instruction set.
+/// `parameters` is the packed array of the whole network.
 struct Kernels {
   /// Fills the values and masks of a band from the cells that share_cells left in `scratch`.
   void (*load_cells)(const LayerLayout& first, const Scratch& scratch, Band& band);
 
   /// Fills the masks of a band from `rows`, its values or gradients.
   void (*mask_nonzeros)(const Grid& grid, const float* rows, Band& band);
+
+  /// Puts a band's values through a ReLU, and fills its masks.
+  void (*rectify)(const Grid& grid, const Band& band);
+
+  /// Zeroes a band's gradients wherever its values are zero.
+  void (*gate)(const Grid& grid, const Band& band);
 
   /// Computes one block of the values and masks of output band `y`.
   void (*forward)(const LayerView& layer, const float* parameters, int y, int output_block);

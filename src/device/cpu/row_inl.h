@@ -37,7 +37,7 @@ class RowsView {
         masks_(band.masks.data() + block),
         row_floats_(grid.row_floats()),
         blocks_(grid.blocks()),
-        channels_(~uint64_t{0} >> (kBlock - grid.block_channels(block))) {}
+        channels_(grid.block_mask(block)) {}
 
   float* values(size_t row) const { return opaque(values_ + row * row_floats_); }
   float* gradients(size_t row) const { return opaque(gradients_ + row * row_floats_); }

@@ -48,7 +48,7 @@ bool keys_differ(const uint8_t* a, const uint8_t* b, Size key_bytes) {
 // `key_rows[key]` becomes each key's number, and `scratch.row_keys` the inverse.
 int number_keys(const Scratch& scratch, uint32_t count, int key_size, uint32_t* key_rows) {
   uint32_t row_count = 0;
-  with_common_size<16, 36, 64>(key_size, [&, count, key_rows](auto key_bytes) {
+  with_common_size<8, 16, 36, 64>(key_size, [&, count, key_rows](auto key_bytes) {
     const uint8_t* keys = scratch.keys.data();
     const auto key = [=](size_t index) { return keys + index * key_bytes; };
     uint32_t* table = scratch.hash_table.data();
@@ -198,6 +198,100 @@ uint32_t collect_cells(const CellLine<Size> line, const Scratch& scratch, uint32
   return key_count;
 }
 
+// Makes a key of the input rows in each position's window.
+void collect_windows(const LayerView& layer, int batch, int y, const Scratch& scratch) {
+  const LayerLayout& layout = layer.layout;
+  with_common_size<1, 2, 3, 4>(layout.kernel_width, [&](auto kernel_width) {
+    const size_t width = layout.output.width;
+    const size_t input_width = layout.input.width;
+    const size_t stride = layout.stride;
+    const size_t window_size = layout.taps();
+    for (int line = 0; line < layout.kernel_height; ++line) {
+      const uint32_t* below = layer.input.bands[layout.input_line(y, line)].rows.data();
+      uint32_t* window = reinterpret_cast<uint32_t*>(scratch.keys.data()) + line * kernel_width;
+      for (int left = batch; left > 0; --left, below += input_width) {
+        for (size_t x = 0; x < width; ++x, window += window_size) {
+          std::memcpy(window, below + x * stride, kernel_width * sizeof(uint32_t));
+        }
+      }
+    }
+  });
+}
+
+// The rows of the bands under an output band. A null one lies in the padding.
+using Lines = std::span<const uint32_t* const>;
+
+// As collect_cells does for pixels: makes a key of each window that differs from the previous
+// observation's. In the large maps of a residual network few do.
+template <class Size>
+uint32_t collect_changed_windows(const LayerLayout& layout, Size kernel_width, Lines lines,
+                                 int batch, const Scratch& scratch, uint32_t* position_keys) {
+  const int width = layout.output.width;
+  const int input_width = layout.input.width;
+  const int stride = layout.stride;
+  const int padding = layout.padding;
+  uint32_t* changes = scratch.padded_line.data();
+  uint32_t* changed_windows = scratch.key_rows.data();
+  auto* key = reinterpret_cast<uint32_t*>(scratch.keys.data());
+  uint32_t key_count = 0;
+  for (int observation = 0; observation < batch; ++observation, position_keys += width) {
+    const int first = observation * input_width;
+    std::fill_n(changes, input_width + 2 * padding, observation == 0 ? 1 : 0);
+    if (observation > 0) {
+      std::copy_n(position_keys - width, width, position_keys);
+      for (const uint32_t* line : lines) {
+        if (line == nullptr) continue;
+        uint32_t* __restrict inside = changes + padding;
+        for (int x = 0; x < input_width; ++x)
+          inside[x] |= line[first + x] ^ line[first + x - input_width];
+      }
+    }
+    size_t changed = 0;
+    for (int x = 0; x < width; ++x) {
+      uint32_t change = 0;
+      for (int tap = 0; tap < kernel_width; ++tap) change |= changes[x * stride + tap];
+      changed_windows[changed] = x;
+      changed += change != 0 ? 1 : 0;
+    }
+    for (const uint32_t x : std::span(changed_windows, changed)) {
+      position_keys[x] = key_count++;
+      const int left = static_cast<int>(x) * stride - padding;
+      const bool inside = left >= 0 && left + kernel_width <= input_width;
+      for (const uint32_t* line : lines) {
+        if (inside && line != nullptr) {
+          std::memcpy(key, line + first + left, kernel_width * sizeof(uint32_t));
+          key += kernel_width;
+          continue;
+        }
+        for (int at = left; at < left + kernel_width; ++at) {
+          *key++ = line != nullptr && at >= 0 && at < input_width ? line[first + at] : kPaddingRow;
+        }
+      }
+    }
+  }
+  return key_count;
+}
+
+void share_lines(const LayerLayout& layout, Lines lines, int batch, Band& band,
+                 const Scratch& scratch) {
+  uint32_t key_count = 0;
+  with_common_size<1, 3>(layout.kernel_width, [&](auto kernel_width) {
+    key_count =
+        collect_changed_windows(layout, kernel_width, lines, batch, scratch, band.rows.data());
+  });
+  const size_t size = lines.size() * layout.kernel_width;
+  const int key_size = static_cast<int>(size * sizeof(uint32_t));
+  uint32_t* key_rows = scratch.key_rows.data();
+  band.row_count = number_keys(scratch, key_count, key_size, key_rows);
+  for (uint32_t& row : band.rows.first(batch * layout.output.width)) row = key_rows[row];
+  with_common_size<8, 36>(key_size, [&](auto key_bytes) {
+    for (size_t row = 0; row < static_cast<size_t>(band.row_count); ++row) {
+      std::memcpy(&band.windows[row * size],
+                  &scratch.keys[size_t{scratch.row_keys[row]} * key_bytes], key_bytes);
+    }
+  });
+}
+
 }  // namespace
 
 void share_cells(const Input& input, const LayerLayout& first, Observations observations, int y,
@@ -207,10 +301,12 @@ void share_cells(const Input& input, const LayerLayout& first, Observations obse
     const CellLine<Size> line{input, observations, y, first.input.width, key_bytes, height, width};
     return collect_cells(line, scratch, band.rows.data());
   };
-  constexpr std::integral_constant<int, 4> kCommonSize;
-  const uint32_t key_count = first.cell_height == kCommonSize && first.cell_width == kCommonSize
-                                 ? collect(kCommonSize, kCommonSize)
-                                 : collect(first.cell_height, first.cell_width);
+  uint32_t key_count = 0;
+  if (first.cell_height == first.cell_width) {
+    with_common_size<1, 4>(first.cell_width, [&](auto side) { key_count = collect(side, side); });
+  } else {
+    key_count = collect(first.cell_height, first.cell_width);
+  }
 
   uint32_t* key_rows = scratch.key_rows.data();
   band.row_count = number_keys(scratch, key_count, key_bytes, key_rows);
@@ -218,33 +314,17 @@ void share_cells(const Input& input, const LayerLayout& first, Observations obse
   for (uint32_t& row : band.rows.first(positions)) row = key_rows[row];
 }
 
-void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch, int y, Band& band,
-                   const Scratch& scratch) {
-  const int taps = layer.taps();
-  const int positions = batch * layer.output.width;
-  if (layer.flat) {  // Its rows and its tap were laid out once and for all.
+void share_products(const LayerView& layer, int batch, int y, const Scratch& scratch) {
+  const LayerLayout& layout = layer.layout;
+  Band& band = layer.output.bands[y];
+  if (layout.flat) {  // Its rows and its tap were laid out once and for all.
     band.row_count = band.taps[0].product_count = batch;
     return;
   }
-
-  auto* windows = reinterpret_cast<uint32_t*>(scratch.keys.data());
-  with_common_size<1, 2, 3, 4>(layer.kernel_width, [&](auto kernel_width) {
-    const size_t width = layer.output.width;
-    const size_t input_width = input.grid.width;
-    const size_t stride = layer.stride;
-    const size_t window_size = taps;
-    for (int line = 0; line < layer.kernel_height; ++line) {
-      const uint32_t* below = input.bands[y * stride + line].rows.data();
-      uint32_t* window = windows + line * kernel_width;
-      for (int left = batch; left > 0; --left, below += input_width) {
-        for (size_t x = 0; x < width; ++x, window += window_size) {
-          std::memcpy(window, below + x * stride, kernel_width * sizeof(uint32_t));
-        }
-      }
-    }
-  });
-
-  if (layer.dense) {  // Whole observations seldom repeat.
+  collect_windows(layer, batch, y, scratch);
+  const int taps = layout.taps();
+  const int positions = batch * layout.output.width;
+  if (layout.dense) {  // Whole observations seldom repeat.
     band.row_count = positions;
     std::iota(band.rows.begin(), band.rows.begin() + positions, 0);
     std::iota(scratch.row_keys.begin(), scratch.row_keys.begin() + positions, 0);
@@ -252,9 +332,26 @@ void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch,
     const int key_bytes = taps * static_cast<int>(sizeof(uint32_t));
     band.row_count = number_keys(scratch, positions, key_bytes, band.rows.data());
   }
+  const auto* windows = reinterpret_cast<const uint32_t*>(scratch.keys.data());
   for (int tap = 0; tap < taps; ++tap) {
     link_tap(windows + tap, taps, band.row_count, scratch, band.taps[tap]);
   }
+}
+
+void share_windows(const LayerView& layer, int batch, int y, const Scratch& scratch) {
+  const LayerLayout& layout = layer.layout;
+  const std::span<const uint32_t*> lines = scratch.lines.first(layout.kernel_height);
+  std::ranges::fill(lines, nullptr);
+  for (auto [line, end] = layout.lines_inside(y); line < end; ++line) {
+    lines[line] = layer.input.bands[layout.input_line(y, line)].rows.data();
+  }
+  share_lines(layout, lines, batch, layer.output.bands[y], scratch);
+}
+
+void share_pairs(const LayerView& layer, int batch, int y, const Scratch& scratch) {
+  const std::array<const uint32_t*, 2> lines{layer.input.bands[y].rows.data(),
+                                             layer.second.bands[y].rows.data()};
+  share_lines(layer.layout, lines, batch, layer.output.bands[y], scratch);
 }
 
 }  // namespace qrush::cpu

@@ -22,8 +22,15 @@ inline int cell_key_bytes(const LayerLayout& first) { return round_up(first.inpu
 void share_cells(const Input& input, const LayerLayout& first, Observations observations, int y,
                  Band& band, const Scratch& scratch);
 
-/// Gives each distinct window of input rows in line `y` a row of `band`, and fills its taps.
-void share_windows(const LayerLayout& layer, const FeatureMap& input, int batch, int y, Band& band,
-                   const Scratch& scratch);
+// Each of these gives the rows of output band `y`, and says what they are computed from.
+
+/// A row for each distinct window of input rows; fills the band's `taps`.
+void share_products(const LayerView& layer, int batch, int y, const Scratch& scratch);
+
+/// The same, but fills the band's `windows`.
+void share_windows(const LayerView& layer, int batch, int y, const Scratch& scratch);
+
+/// A row for each distinct pair of the two inputs' rows, which go to the band's `windows`.
+void share_pairs(const LayerView& layer, int batch, int y, const Scratch& scratch);
 
 }  // namespace qrush::cpu

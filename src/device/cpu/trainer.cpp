@@ -34,7 +34,7 @@ CpuTrainer::CpuTrainer(Engine& engine, Engine& copy, const OptimizerSettings& se
       clip_factors_(squared_norms_.size(), 1) {
   const auto add_layers = [&](bool deferred) {
     for (int layer = 0; const LayerLayout& layout : engine.layout.layers) {
-      if (defers_gradient(layout) == deferred) {
+      if (layout.has_parameters() && defers_gradient(layout) == deferred) {
         add_parts(layer, false);
         if (engine.noise && layout.dense) add_parts(layer, true);
       }
@@ -68,7 +68,8 @@ void CpuTrainer::add_parts(int layer, bool scales) {
     parts_.push_back({layer, bias, scales, tile, row, first, rows});
   };
   for (int output_block = 0; output_block < layout.output.blocks(); ++output_block) {
-    for (int tap = 0; tap < layout.taps(); ++tap) {
+    if (!layout.is_linear()) add(false, {0, 0, output_block}, 0, layout.weight_rows);
+    for (int tap = 0; layout.is_linear() && tap < layout.taps(); ++tap) {
       for (int block = 0; block < layout.input.blocks(); ++block) {
         add(false, {tap, block, output_block}, layout.tile_row(tap, block),
             layout.input.block_channels(block));
@@ -92,19 +93,14 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
     copy_floats(&output_gradients[row * outputs], outputs,
                 &head.bands[0].gradients[row * row_floats]);
   }
-  engine_.kernels.mask_nonzeros(head.grid, head.bands[0].gradients.data(), head.bands[0]);
+  if (head.rectified) engine_.kernels.gate(head.grid, head.bands[0]);
 
-  // A layer's two gradients need nothing from each other. The inputs' are kept on this thread,
-  // which needs them next, and the weights' are offered to others first.
   std::span<Part> pending = std::span(parts_).first(first_deferred_part_);
   for (int layer = static_cast<int>(last); layer >= 0; --layer) {
     const auto first = std::ranges::lower_bound(pending, layer, {}, &Part::layer);
     const std::span<Part> own(first, pending.end());
     pending = pending.first(pending.size() - own.size());
-    const bool shared = engine_.layout.layers[layer].worth_sharing(pass_.batch());
-    engine_.pool.for_each(2, shared && layer > 0 && !own.empty(), [&](int task) {
-      task == 0 ? propagate(layer) : store_gradients(own, shared);
-    });
+    backward_through(layer, own);
   }
 
   stored_parts_ = first_deferred_part_;
@@ -116,15 +112,20 @@ void CpuTrainer::backward(std::span<const float> output_gradients) {
   }
 }
 
-void CpuTrainer::propagate(int layer) const {
-  if (layer == 0) return;
+void CpuTrainer::backward_through(int layer, std::span<Part> parts) {
   const LayerView view = pass_.layer(layer);
-  const int blocks = view.layout.input.blocks();
-  engine_.for_each(view.layout.input.height * blocks, view.layout.worth_sharing(pass_.batch()),
-                   [&](int task) {
-                     engine_.kernels.input_gradient(view, copy_.parameters.data(), task / blocks,
-                                                    task % blocks, pass_.scratch());
-                   });
+  const LayerLayout& layout = view.layout;
+  if (layout.dense && !layout.relu && !layout.has_sparse_reader) {
+    Band& band = view.output.bands[0];
+    engine_.kernels.mask_nonzeros(layout.output, band.gradients.data(), band);
+  }
+  // A layer's two gradients need nothing from each other. The inputs' are kept on this thread,
+  // which needs them next, and the weights' are offered to others first.
+  const bool shared = layout.worth_sharing(pass_.batch());
+  engine_.pool.for_each(2, shared && !layout.reads_input() && !parts.empty(), [&](int task) {
+    if (task == 1) return store_gradients(parts, shared);
+    if (!layout.reads_input()) copy_.layers[layer]->backward(view, pass_);
+  });
 }
 
 uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
@@ -133,13 +134,13 @@ uint64_t CpuTrainer::compute_gradient(const Part& part, float* gradient) const {
   if (part.bias) {
     engine_.kernels.bias_gradient(layer, part.tile.output_block, gradient);
   } else {
-    row_mask = engine_.kernels.weight_gradient(layer, part.tile, gradient);
+    row_mask = copy_.layers[part.layer]->weight_gradient(layer, part.tile, gradient);
   }
   for (uint64_t rows = part.scales ? row_mask : 0; rows != 0; rows &= rows - 1) {
     const int row = std::countr_zero(rows);
     float* values = gradient + row * part.rows.width;
     const auto noise =
-        engine_.noise_factors(part.layer, part.tile.output_block, part.first_row + row);
+        engine_.noise_factors(layer.layout, part.tile.output_block, part.first_row + row);
     engine_.kernels.apply_noise(nullptr, values, noise, 1, part.rows.width, values);
   }
   return row_mask;
@@ -198,7 +199,8 @@ bool CpuTrainer::find_clip_factors() {
 }
 
 Weights CpuTrainer::gradients() {
-  std::vector<float> packed(gradients_.size());
+  Arena arena;
+  const std::span<float> packed = arena.take<float>(gradients_.size());
   engine_.for_each(static_cast<int>(parts_.size()), worth_sharing(),
                    [&](int i) { compute_gradient(parts_[i], &packed[parts_[i].first_float]); });
   return engine_.layout.unpack(packed);
@@ -217,7 +219,9 @@ void CpuTrainer::apply(double learning_rate) {
       const Part& part = parts_[i];
       const bool stored = i < stored_parts_;
       const uint64_t row_mask = stored ? part.row_mask : compute_gradient(part, tile.data());
-      engine_.kernels.optimize(part.tensor() == 0 ? input_step : step,
+      const LayerLayout& layout = engine_.layout.layers[part.layer];
+      const bool meets_input = layout.reads_input() && !part.bias && !part.scales;
+      engine_.kernels.optimize(meets_input ? input_step : step,
                                stored ? &gradients_[part.first_float] : tile.data(), row_mask,
                                clip_factors_[part.tensor()], part.rows);
     }
@@ -232,7 +236,9 @@ void CpuTrainer::reorder_units(const OptimizerStep& step) {
   for (int layer = 0; layer < static_cast<int>(engine_.layout.layers.size()); ++layer) {
     if (engine_.layout.units[layer].empty()) continue;
     for (const Part& part : parts_) {
-      if (part.layer == layer || part.layer == layer + 1) engine_.kernels.wake(step, part.rows);
+      if (part.layer == layer || engine_.layout.layers[part.layer].inputs[0] == layer + 1) {
+        engine_.kernels.wake(step, part.rows);
+      }
     }
     const std::span<const int> sources = activity_.busiest_first(layer);
     engine_.move_units(layer, sources, means_);
@@ -242,7 +248,36 @@ void CpuTrainer::reorder_units(const OptimizerStep& step) {
   copy_.match_order(engine_);
 }
 
-void CpuTrainer::persist(Archive& archive) {
+void CpuTrainer::persist(Sections& sections) {
+  sections.required(kOptimizerSection, 1,
+                    [&](Archive& archive, int) { persist_awake_moments(archive); });
+  sections.optional(cpu_section(kOptimizerSection), 1,
+                    [&](Archive& archive, int) { persist_tuning(archive); });
+}
+
+void CpuTrainer::persist_awake_moments(Archive& archive) {
+  archive(step_);
+  Archive::require(step_ >= 0, "optimiser step");
+  if (archive.loading()) {
+    std::ranges::fill(idle_steps_, 0);
+    engine_.persist_planes(archive, means_);
+    return engine_.persist_planes(archive, squares_);
+  }
+  // Copies wake, since saving must not change a single bit of what follows.
+  std::vector<float> means(means_.begin(), means_.end());
+  std::vector<float> squares(squares_.begin(), squares_.end());
+  for (const Part& part : parts_) {
+    std::array<uint32_t, kBlock> idle_steps{};
+    std::copy_n(part.rows.idle_steps, part.rows.count, idle_steps.begin());
+    engine_.kernels.wake(settings_.step(1, 1),
+                         {part.rows.count, part.rows.width, nullptr, &means[part.first_float],
+                          &squares[part.first_float], idle_steps.data()});
+  }
+  engine_.persist_planes(archive, means);
+  engine_.persist_planes(archive, squares);
+}
+
+void CpuTrainer::persist_tuning(Archive& archive) {
   // Stored for each parameter, like the moments, so that the format does not depend on the layout.
   std::vector<float> idle(means_.size());
   const auto for_each_row = [&](const auto& visit) {
@@ -255,8 +290,7 @@ void CpuTrainer::persist(Archive& archive) {
   };
   for_each_row([](uint32_t steps, std::span<float> row) { std::ranges::fill(row, steps); });
 
-  archive(step_, activity_);
-  Archive::require(step_ >= 0, "optimiser step");
+  archive(activity_);
   for (const std::span<float> packed : {means_, squares_, std::span(idle)}) {
     engine_.persist_planes(archive, packed);
   }

@@ -23,7 +23,7 @@ class CpuTrainer final : public Trainer {
   void backward(std::span<const float> output_gradients) override;
   Weights gradients() override;
   void apply(double learning_rate) override;
-  void persist(Archive& archive) override;
+  void persist(Sections& sections) override;
 
  private:
   static constexpr int kTensorsPerLayer = 4;
@@ -49,11 +49,13 @@ class CpuTrainer final : public Trainer {
   bool defers_gradient(const LayerLayout& layer) const;
   bool worth_sharing() const;
   uint64_t compute_gradient(const Part& part, float* gradient) const;
-  void propagate(int layer) const;
+  void backward_through(int layer, std::span<Part> parts);
   void store_gradients(std::span<Part> parts, bool shared);
   bool find_clip_factors();
   double dense_norm_bound(int layer) const;
   void reorder_units(const OptimizerStep& step);
+  void persist_awake_moments(Archive& archive);
+  void persist_tuning(Archive& archive);
 
   Engine& engine_;
   Engine& copy_;

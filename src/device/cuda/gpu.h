@@ -3,37 +3,13 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <variant>
 
-#include "device/cuda/layer_kernels.h"
-#include "device/cuda/optimizer_kernels.h"
-#include "device/cuda/q_kernels.h"
+#include "device/cuda/kernels.h"
 
 // All that the back end asks of CUDA. Everything above this is plain C++, so the tests run the very
 // same code on a simulated GPU.
 
 namespace qrush::cuda {
-
-using Kernel = std::variant<CutFrames, CutPatches, FoldPatches, ApplyNoise, Optimize<AdamStep>,
-                            Optimize<RmsPropStep>, Blend, RebuildFrames, PairWithActions,
-                            CombineDueling, ValueDistributions, FindLosses>;
-using Reduction = std::variant<SumSegmentSquares, FindClipFactors>;
-
-/// result = left * right, on packed row-major matrices; `rows` by `depth` times `depth` by
-/// `columns`. A transposed one is stored the other way round.
-struct Product {
-  struct Factor {
-    const float* values;
-    bool transposed = false;
-  };
-
-  Factor left;
-  Factor right;
-  float* result;
-  int rows;
-  int depth;
-  int columns;
-};
 
 /// Work in one lane runs in order. Lanes run beside each other and beside the host.
 enum class Lane { kMain, kSide, kActing };

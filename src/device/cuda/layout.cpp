@@ -13,14 +13,16 @@ constexpr size_t kLayerAlignmentFloats = 64;
 template <class WeightsType, class Visit>
 void for_each_placed(const Layout& layout, WeightsType& weights, const Visit& visit) {
   for (size_t i = 0; i < layout.layers.size(); ++i) {
+    const Operation& operation = layout.architecture.operations[i];
+    if (!operation.has_parameters()) continue;
     const Geometry& layer = layout.layers[i];
     for (size_t unit = 0; unit < static_cast<size_t>(layer.output.channels); ++unit) {
       const size_t first = layout.first_floats[i] + unit * layer.columns;
       for (int k = 0; k < layer.fan_in; ++k) {
-        const int column = i == 0 ? k : k % layer.taps * layer.input.channels + k / layer.taps;
-        visit(weights[2 * i].values[unit * layer.fan_in + k], first + column);
+        const int column = k % layer.taps() * layer.input.channels + k / layer.taps();
+        visit(weights[operation.first_tensor].values[unit * layer.fan_in + k], first + column);
       }
-      visit(weights[2 * i + 1].values[unit], first + layer.fan_in);
+      visit(weights[operation.first_tensor + 1].values[unit], first + layer.fan_in);
     }
   }
 }
@@ -28,17 +30,12 @@ void for_each_placed(const Layout& layout, WeightsType& weights, const Visit& vi
 }  // namespace
 
 Layout::Layout(const Architecture& source) : architecture(source) {
-  for (const Layer& layer : architecture.layers) {
-    const auto fan_in = static_cast<int>(layer.fan_in());
-    layers.push_back({.input = layer.input,
-                      .output = layer.output,
-                      .kernel_width = layer.kernel_width,
-                      .taps = layer.kernel_height * layer.kernel_width,
-                      .stride = layer.stride,
-                      .fan_in = fan_in,
-                      .columns = round_up(fan_in + 1, kColumnMultiple)});
+  for (const Operation& operation : architecture.operations) {
+    const auto fan_in = static_cast<int>(operation.fan_in);
+    const int columns = operation.has_parameters() ? round_up(fan_in + 1, kColumnMultiple) : 0;
+    layers.push_back({operation.input, operation.output, operation.window, fan_in, columns});
     first_floats.push_back(float_count);
-    float_count += static_cast<size_t>(layer.output.channels) * layers.back().columns;
+    float_count += static_cast<size_t>(operation.output.channels) * columns;
     float_count = round_up(float_count, kLayerAlignmentFloats);
   }
 }

@@ -3,12 +3,13 @@
 #include <span>
 #include <vector>
 
-#include "device/cuda/layer_kernels.h"
+#include "device/cuda/layer.h"
+#include "nn/architecture.h"
 
 namespace qrush::cuda {
 
-/// Where every parameter of a network lies in one array of floats. Each layer is a matrix with a
-/// row for each unit, whose columns are those of the layer's patches.
+/// Where every parameter of a network lies in one array of floats. `layers` has an entry for each
+/// operation.
 struct Layout {
   explicit Layout(const Architecture& source);
 

@@ -1,11 +1,7 @@
 #include "device/cuda/network.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "device/cuda/pass.h"
 #include "device/cuda/trainer.h"
-#include "device/stored_state.h"
 
 namespace qrush::cuda {
 
@@ -66,13 +62,13 @@ void GpuNetwork::draw_noise(Random random) {
   if (!noise_) return;
   noise_->draw(random);
   context_->upload(noise_->factors(), noise_factors_.data());
-  copy_plane(learned(), noisy_.data());  // For the convolutions.
+  copy_plane(learned(), noisy_.data());  // For the other layers.
   apply_noise(learned(), learned() + layout_.float_count, noisy_.data());
 }
 
 void GpuNetwork::apply_noise(const float* offsets, const float* values, float* result) const {
   for (size_t i = 0; i < layout_.layers.size(); ++i) {
-    if (!layout_.architecture.layers[i].dense) continue;
+    if (!layout_.architecture.operations[i].is_dense()) continue;
     const Geometry& layer = layout_.layers[i];
     const size_t first = layout_.first_floats[i];
     const ApplyNoise kernel{layer.columns,
@@ -85,30 +81,16 @@ void GpuNetwork::apply_noise(const float* offsets, const float* values, float* r
   }
 }
 
-void GpuNetwork::pass_beside(const std::function<void()>& start,
-                             const std::function<void()>& meanwhile) {
+void GpuNetwork::freeze_for_passes() {
   if (frozen_.size() == 0) frozen_ = {gpu(), layout_.float_count};
   copy_plane(parameters(), frozen_.data());
   gpu().follow(Lane::kActing, Lane::kMain);
-  start();
   beside_ = true;
-  try {
-    meanwhile();
-  } catch (...) {
-    beside_ = false;
-    throw;
-  }
-  beside_ = false;
 }
 
-void GpuNetwork::persist(Archive& archive) {
-  for (const Layer& layer : layout_.architecture.layers) {
-    std::vector<int> units(ordered_units(layer));
-    std::iota(units.begin(), units.end(), 0);
-    archive(units);  // The planes are stored in PyTorch's order, whatever this one is.
-  }
-  persist_planes(archive, learned());
-  if (archive.loading()) layout_.architecture.check(weights());
+void GpuNetwork::persist(Sections& sections, const std::string& name) {
+  sections.required(name, 1, [&](Archive& archive, int) { persist_planes(archive, learned()); });
+  if (sections.loading()) layout_.architecture.check(weights());
 }
 
 std::unique_ptr<Pass> GpuNetwork::make_pass() const {

@@ -20,10 +20,12 @@ class GpuNetwork final : public Network {
   void set_weights(const Weights& weights) override;
   void move_towards(const Network& source, float tau) override;
   void draw_noise(Random random) override;
-  void persist(Archive& archive) override;
+  void persist(Sections& sections, const std::string& name) override;
   std::unique_ptr<Pass> make_pass() const override;
   std::unique_ptr<Trainer> make_trainer_through(Network& copy,
                                                 const OptimizerSettings& settings) override;
+  std::unique_ptr<Learner> make_learner(const UpdateRule& rule, const OptimizerSettings& settings,
+                                        const Network* target, Learner::Report report) override;
 
   Context& context() const { return *context_; }
   Gpu& gpu() const { return context_->gpu(); }
@@ -44,9 +46,10 @@ class GpuNetwork final : public Network {
   /// Queues result = offsets + values * noise for each dense layer; all are single planes.
   void apply_noise(const float* offsets, const float* values, float* result) const;
 
-  /// Calls `start`, which queues a change of the weights, and then `meanwhile`, in which passes go
-  /// by a copy from before the change and so need not wait for it.
-  void pass_beside(const std::function<void()>& start, const std::function<void()>& meanwhile);
+  /// Until `thaw`, passes go by a copy of the present weights, and so need not wait for a change
+  /// that is queued next.
+  void freeze_for_passes();
+  void thaw() { beside_ = false; }
 
   /// Where passes run at present, and with what.
   Lane pass_lane() const { return beside_ ? Lane::kActing : Lane::kMain; }

@@ -1,7 +1,6 @@
 #include "device/cuda/optimizer.h"
 
 #include <array>
-#include <cmath>
 
 #include "device/stored_state.h"
 
@@ -13,13 +12,15 @@ std::vector<Segment> list_segments(const GpuNetwork& network) {
   std::vector<Segment> segments;
   int tensor = 0;
   for (size_t plane = 0; plane < network.planes(); ++plane) {
-    for (size_t i = 0; i < layout.layers.size(); ++i, tensor += 2) {
+    for (size_t i = 0; i < layout.layers.size(); ++i) {
       const Geometry& layer = layout.layers[i];
+      if (layer.fan_in == 0) continue;
       const size_t first = plane * layout.float_count + layout.first_floats[i];
       for (size_t unit = 0; unit < static_cast<size_t>(layer.output.channels); ++unit) {
         segments.push_back({first + unit * layer.columns, layer.fan_in, 1, tensor});
       }
       segments.push_back({first + layer.fan_in, layer.output.channels, layer.columns, tensor + 1});
+      tensor += 2;
     }
   }
   return segments;
@@ -35,13 +36,19 @@ GpuOptimizer::GpuOptimizer(GpuNetwork& network, const OptimizerSettings& setting
       squares_(network.gpu(), network.learned_floats()),
       steps_(network.gpu(), 2 * sizeof(OptimizerStep)) {
   const std::vector<Segment> segments = list_segments(network);
-  std::vector<uint8_t> tensors(network.learned_floats());
+  std::vector<uint16_t> tensors(network.learned_floats());
   for (const Segment& segment : segments) {
     for (size_t i = 0; i < static_cast<size_t>(segment.count); ++i) {
       tensors[segment.first + i * segment.stride] = segment.tensor;
     }
   }
+  std::vector<uint8_t> meets_input(segments.back().tensor + 1);
+  for (const Operation& operation : network.layout().architecture.operations) {
+    if (operation.has_parameters() && operation.reads_input())
+      meets_input[operation.first_tensor] = 1;
+  }
   Context& context = network.context();
+  meets_input_ = context.uploaded(meets_input);
   tensors_ = context.uploaded(tensors);
   segments_ = context.uploaded(segments);
   segment_squares_ = {network.gpu(), segments.size()};
@@ -53,7 +60,7 @@ void GpuOptimizer::prepare_step(double learning_rate) {
   const OptimizerStep first = settings_.step(learning_rate * settings_.input_gain, step_);
   std::visit(
       [&]<class Step>(const Step& others) {
-        const std::array steps{std::get<Step>(first), others};
+        const std::array steps{others, std::get<Step>(first)};
         network_.context().upload(std::span(steps), steps_.data());
       },
       settings_.step(learning_rate, step_));
@@ -74,12 +81,13 @@ void GpuOptimizer::step() const {
                                clip_factors_.data()},
                static_cast<int>(clip_factors_.size()));
   }
-  settings_.optimizer == Optimizer::kAdam ? optimize<AdamStep>() : optimize<RmsPropStep>();
+  std::visit([&]<class Step>(const Step&) { optimize<Step>(); }, settings_.step(1, 1));
 }
 
 template <class Step>
 void GpuOptimizer::optimize() const {
   const Optimize<Step> kernel{reinterpret_cast<const Step*>(steps_.data()),
+                              meets_input_.data(),
                               tensors_.data(),
                               clip_factors_.data(),
                               gradients(),
@@ -89,40 +97,13 @@ void GpuOptimizer::optimize() const {
   network_.gpu().launch(Lane::kMain, kernel, 1, static_cast<int>(network_.learned_floats()));
 }
 
-void GpuOptimizer::persist(Archive& archive) {
-  const Architecture& architecture = network_.layout().architecture;
-  archive(step_);
-  Archive::require(step_ >= 0, "optimiser step");
-  for (const Layer& layer : architecture.layers) {
-    std::vector<uint32_t> batches_fired(ordered_units(layer));
-    archive.bytes(std::as_writable_bytes(std::span(batches_fired)));
-  }
-  network_.persist_planes(archive, means_.data());
-  network_.persist_planes(archive, squares_.data());
-  for (size_t plane = 0; plane < network_.planes(); ++plane) {
-    Weights idle_steps = architecture.zero_weights();
-    persist_values(archive, idle_steps);
-    if (!archive.loading()) continue;
-    settings_.optimizer == Optimizer::kAdam ? wake_sleeping_weights<AdamStep>(idle_steps, plane)
-                                            : wake_sleeping_weights<RmsPropStep>(idle_steps, plane);
-  }
-}
-
-// The CPU's engine puts off the decay of moments that have no gradient; here nothing is put off.
-template <class Step>
-void GpuOptimizer::wake_sleeping_weights(const Weights& idle_steps, size_t plane) {
-  for (const auto& [moments, decay] : {std::pair(means_.data(), Step::kMeanDecay),
-                                       std::pair(squares_.data(), Step::kSquareDecay)}) {
-    Weights tensors = network_.read_plane(moments, plane);
-    for (size_t tensor = 0; tensor < tensors.size(); ++tensor) {
-      for (size_t i = 0; const float idle : idle_steps[tensor].values) {
-        Archive::require(idle >= 0 && idle <= kMaxIdleSteps, "optimiser state");
-        float& moment = tensors[tensor].values[i++];
-        if (idle > kStepsUntilAsleep) moment *= std::pow(decay, idle - kStepsUntilAsleep);
-      }
-    }
-    network_.write_plane(tensors, moments, plane);
-  }
+void GpuOptimizer::persist(Sections& sections) {
+  sections.required(kOptimizerSection, 1, [&](Archive& archive, int) {
+    archive(step_);
+    Archive::require(step_ >= 0, "optimiser step");
+    network_.persist_planes(archive, means_.data());
+    network_.persist_planes(archive, squares_.data());
+  });
 }
 
 }  // namespace qrush::cuda

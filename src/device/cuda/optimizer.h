@@ -18,13 +18,11 @@ class GpuOptimizer {
   /// Only queues work, so it can be recorded.
   void step() const;
 
-  void persist(Archive& archive);
+  void persist(Sections& sections);
 
  private:
   template <class Step>
   void optimize() const;
-  template <class Step>
-  void wake_sleeping_weights(const Weights& idle_steps, size_t plane);
 
   GpuNetwork& network_;
   OptimizerSettings settings_;
@@ -34,8 +32,9 @@ class GpuOptimizer {
   Array<float> squares_;
   Array<std::byte> steps_;
 
-  /// Each parameter's tensor; the first is the first layer's weight.
-  Array<uint8_t> tensors_;
+  /// Each parameter's tensor, and for each tensor whether it takes `input_gain`.
+  Array<uint16_t> tensors_;
+  Array<uint8_t> meets_input_;
   Array<Segment> segments_;
   Array<float> segment_squares_;
   Array<float> clip_factors_;

@@ -5,8 +5,7 @@
 
 #include "math/optimizers.h"
 
-// Kernels over all of a network's weights, as one row. A reduction is a functor with, for each
-// group, a number of `terms`, each `term`, and what to do with their sum.
+// Kernels over a network's weights.
 
 namespace qrush::cuda {
 
@@ -51,19 +50,36 @@ struct FindClipFactors {
 template <class Step>
 struct Optimize {
   QRUSH_HOST_DEVICE void operator()(int /*row*/, int i) const {
-    const Step step = steps[tensors[i] == 0 ? 0 : 1];
+    const Step step = steps[meets_input[tensors[i]]];
     step(clip_factors[tensors[i]] * gradients[i], weights[i], means[i], squares[i]);
   }
 
-  /// The first tensor's and all the others'. They lie in the device's memory, since they change
-  /// while a recorded launch does not.
+  /// For most tensors, and for those that meet the input. They lie in the device's memory, since
+  /// they change while a recorded launch does not.
   const Step* steps;
-  const uint8_t* tensors;
+  const uint8_t* meets_input;
+  const uint16_t* tensors;
   const float* clip_factors;
   const float* gradients;
   float* weights;
   float* means;
   float* squares;
+};
+
+/// result = offsets + values * noise, over a dense layer's weights. `offsets` may be null.
+struct ApplyNoise {
+  QRUSH_HOST_DEVICE void operator()(int unit, int column) const {
+    const size_t i = static_cast<size_t>(unit) * columns + column;
+    const float noise = input_factors[column] * output_factors[unit];
+    result[i] = (offsets == nullptr ? 0 : offsets[i]) + values[i] * noise;
+  }
+
+  int columns;
+  const float* input_factors;
+  const float* output_factors;
+  const float* offsets;
+  const float* values;
+  float* result;
 };
 
 struct Blend {

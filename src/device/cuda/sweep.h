@@ -21,20 +21,24 @@ class Sweep {
   void backward(const float* parameters, int batch, float* gradients) const;
 
   /// Both as [observation][output].
-  const float* outputs() const { return layers_.back().outputs.data(); }
-  float* output_gradients() const { return layers_.back().gradients.data(); }
+  const float* outputs() const { return values_.back().values.data(); }
+  float* output_gradients() const { return values_.back().gradients.data(); }
 
  private:
-  struct LayerMemory {
-    Array<float> patches;
-    Array<float> outputs;
-    Array<float> gradients;
+  struct Value {
+    Array<float> values{};
+    Array<float> gradients{};
+    Array<float> saved{};
+    int saved_columns = 0;
   };
+
+  LayerView view(int index, const float* parameters, int batch, float* gradients) const;
 
   Gpu& gpu_;
   const Layout& layout_;
-  std::vector<LayerMemory> layers_;
-  Array<float> patch_gradients_;
+  /// By ValueId.
+  std::vector<Value> values_;
+  Array<float> spare_;
 };
 
 }  // namespace qrush::cuda

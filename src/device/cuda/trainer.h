@@ -2,11 +2,10 @@
 
 #include "device/cuda/optimizer.h"
 #include "device/cuda/pass.h"
-#include "device/cuda/update_queue.h"
 
 namespace qrush::cuda {
 
-/// Training in stages, for a loss that the host computes. DQN takes the update queue instead.
+/// Training in stages, for a loss that the host computes. Q-learning takes a Learner instead.
 class GpuTrainer final : public Trainer {
  public:
   GpuTrainer(GpuNetwork& network, const GpuNetwork& copy, const OptimizerSettings& settings)
@@ -28,13 +27,7 @@ class GpuTrainer final : public Trainer {
     optimizer_.step();
   }
 
-  std::unique_ptr<UpdateQueue> make_update_queue(const UpdateRule& rule,
-                                                 const Network& target) override {
-    return cuda::make_update_queue(rule, network_, dynamic_cast<const GpuNetwork&>(target),
-                                   optimizer_);
-  }
-
-  void persist(Archive& archive) override { optimizer_.persist(archive); }
+  void persist(Sections& sections) override { optimizer_.persist(sections); }
 
  private:
   GpuNetwork& network_;

@@ -1,0 +1,1 @@
+qrush_layer(objective SOURCES objective.cpp USES nn)

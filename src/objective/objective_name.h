@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "base/suggest.h"
+#include "qrush/config.h"
+
+namespace qrush {
+
+/// The setting `objective`, with "auto" resolved.
+inline std::string objective_of(const Config& config) {
+  std::string name = lower_case(config.objective);
+  if (name != "auto") return name;
+  return config.atoms == 1 ? "scalar" : "categorical";
+}
+
+}  // namespace qrush
