@@ -4,6 +4,7 @@
 
 #include "nn/architecture.h"
 #include "objective/categorical.h"
+#include "objective/quantile.h"
 #include "objective/scalar.h"
 #include "qrush/env.h"
 
@@ -19,7 +20,7 @@ namespace qrush {
 ///     target      writes the value of reward + discount * next
 ///     loss        compares outputs with such a value, and writes the loss's derivatives
 ///     q_in_onnx   turns outputs of [batch][action][width] into one Q for each action
-using Objective = std::variant<ScalarObjective, CategoricalObjective>;
+using Objective = std::variant<ScalarObjective, CategoricalObjective, QuantileObjective>;
 
 /// Throws UsageError if `config` names none, or gives it settings that it cannot work with.
 Objective make_objective(const Config& config);
