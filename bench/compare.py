@@ -117,6 +117,18 @@ def update() -> Iterator[Row]:
         yield Row(f"{name}, batch {batch}", ours, torch_update_ms(batch))
 
 
+def presets() -> Iterator[Row]:
+    """One Breakout update of each later preset, from fresh weights, against bare PyTorch"""
+    for preset, count, settings in (
+        ("qr-dqn", 1500, SHORT_FILL),
+        ("munchausen", 1500, SHORT_FILL),
+        ("pqn", 600, {"num_envs": 8, "rollout_steps": 512}),  # So that the games are under way.
+        ("impala", 120, SHORT_FILL),
+    ):
+        ours = agent("updates", count, "breakout", preset=preset, **settings)["ms"]
+        yield Row(preset, ours, peer("torch_preset_update", preset=preset, count=count // 10 + 20))
+
+
 def textbook() -> Iterator[Row]:
     """A whole `textbook` Breakout step, over one target period, against a bare PyTorch update"""
     settings = {"preset": "textbook", "learning_starts": 100_000}
@@ -213,7 +225,19 @@ def print_table(suite: Callable[[], Iterator[Row]]) -> None:
 
 
 def main() -> None:
-    suites = (breakout, games, update, textbook, a3c, emulator, mlp, latency, replay, threads)
+    suites = (
+        breakout,
+        games,
+        update,
+        presets,
+        textbook,
+        a3c,
+        emulator,
+        mlp,
+        latency,
+        replay,
+        threads,
+    )
     by_name = {suite.__name__: suite for suite in suites}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(by_name)}; default: all")

@@ -17,6 +17,7 @@ from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
 from torch import nn
+from torch_agents import make_preset_update
 from torch_dqn import atari_network, load_weights, make_update, mean_ms, random_images
 
 FUSED_ADAM = {"optimizer_kwargs": {"fused": True}}
@@ -49,6 +50,10 @@ ZOO = {
 
 def torch_update(batch: int, count: int) -> float:
     return mean_ms(make_update(batch), count)
+
+
+def torch_preset_update(preset: str, count: int) -> float:
+    return mean_ms(make_preset_update(preset), count)
 
 
 def torch_inference(count: int, model: str | None = None) -> float:
