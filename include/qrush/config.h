@@ -135,6 +135,7 @@ struct Config {
   /// A JSON object, or empty.
   std::string env_kwargs;
   ImageLayout image_layout = ImageLayout::kAuto;
+  bool signed_images = false;
 
   // Atari.
   int frame_skip = 4;

@@ -19,7 +19,10 @@ Leaf = tuple[list[int | str], spaces.Space[Any]]
 
 
 def describe(
-    observation_space: spaces.Space[Any], action_space: spaces.Space[Any], image_layout: str
+    observation_space: spaces.Space[Any],
+    action_space: spaces.Space[Any],
+    image_layout: str,
+    signed_images: bool,
 ) -> tuple[Spaces, float]:
     """The spaces as data, and the `input_gain` that suits them."""
     actions = _action_choices(action_space)
@@ -28,7 +31,7 @@ def describe(
         raise UsageError(f"the observation space {observation_space} is empty")
     path, first = leaves[0]
     box = first if len(leaves) == 1 and isinstance(first, spaces.Box) else None
-    if box is not None and _is_image(box, image_layout):
+    if box is not None and _is_image(box, image_layout, signed_images):
         whole = box.dtype.kind != "f"
         scale, shift = (1.0, 0.0) if whole else _scaling_to_bytes(box)
         part = Part(path, list(box.shape), [], [], scale, whole, shift)
@@ -97,11 +100,11 @@ def _spans_bytes(box: spaces.Box) -> bool:
     return bool(box.low.min() == 0 and box.high.min() == box.high.max() == 255)
 
 
-def _is_image(box: spaces.Box, layout: str) -> bool:
+def _is_image(box: spaces.Box, layout: str, may_be_signed: bool) -> bool:
     if layout == "flat" or not 2 <= len(box.shape) <= 4:
         return False
     signed = box.dtype.kind == "f" and box.low.min() == -1 and box.high.max() == 1
-    if (box.low.min() < 0 and not signed) or box.high.max() > 255:
+    if (box.low.min() < 0 and not (signed and may_be_signed)) or box.high.max() > 255:
         return False
     if layout != "auto" or box.dtype in (np.uint8, np.bool_):
         return True

@@ -3,7 +3,7 @@ need it import this module."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -94,17 +94,19 @@ class Environments:
 class Source:
     """Environments with the coding of their spaces, as the engine takes them."""
 
-    def __init__(self, envs: Environments, image_layout: str, trained_on: Spaces | None) -> None:
+    def __init__(
+        self, envs: Environments, settings: Mapping[str, Any], trained_on: Spaces | None
+    ) -> None:
         self.envs = envs
-        if trained_on is not None and not trained_on.image:
-            image_layout = "flat"  # Earlier releases took fewer spaces for images.
         if envs.vector is None:
             prefix, asks_for_masks = "", has_mask_method(envs.first)
         else:
             prefix, asks_for_masks = "single_", envs.vector.read_masks is not None
         action_space = _space(envs.first, f"{prefix}action_space")
         observation_space = _space(envs.first, f"{prefix}observation_space")
-        spaces, self.input_gain = describe(observation_space, action_space, image_layout)
+        spaces, self.input_gain = describe(
+            observation_space, action_space, settings["image_layout"], settings["signed_images"]
+        )
         self.spaces = replace(spaces, flat_masks_by_element=asks_for_masks)
         self.actions: NDArray[Any] = self.spaces.actions().astype(action_space.dtype)
 

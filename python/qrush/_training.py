@@ -199,7 +199,7 @@ class Hooks:
         self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
         if self._env_directory:
             os.chdir(self._env_directory)
-        return Source(self.envs, settings["image_layout"], trained_on)
+        return Source(self.envs, settings, trained_on)
 
     def episode(self, episode: Episode) -> bool:
         return _goes_on(self.on_episode, episode)

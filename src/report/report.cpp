@@ -53,9 +53,10 @@ std::vector<Runs> arms_of(const Runs& runs) {
   std::vector<Runs> arms;
   for (const Runs& alike :
        parted(runs, [&](auto& key) { return !is_seed(key) && !is_upkeep(key); })) {
-    const bool repeats_seed = parted(alike, is_seed).size() < alike.size();
-    for (Runs& arm : repeats_seed ? parted(alike, is_upkeep) : std::vector<Runs>{alike}) {
-      arms.push_back(std::move(arm));
+    if (parted(alike, is_seed).size() == alike.size()) {
+      arms.push_back(alike);
+    } else {
+      arms.append_range(parted(alike, is_upkeep));
     }
   }
   return arms;

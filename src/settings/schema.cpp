@@ -247,6 +247,9 @@ std::vector<SettingSection> make_schema() { return {
       Choice{{"auto", "channels-first", "channels-last", "flat"}},
       "Where an image has its channels; \"flat\" reads it as a plain vector.",
       needs(kImageToLayOut).unless(R"("auto")")),
+  row("signed_images", &Config::signed_images, Flag{},
+      "Whether floats from -1 to 1 can be an image, as they are in the `generic` presets.",
+      needs(kGymnasium).unless("false")),
 }},
 
 {"Atari", SettingUse::kActing, {

@@ -111,6 +111,7 @@ TEST_P(AgentConformance, LearnsAsTheCpuDoesWithEachSwitch) {
       {"n-step", [](Config& c) { c.n_step = 3; }},
       {"adaptive n", [](Config& c) { c.n_step_max = 3, c.backups_per_reward = 1; }},
       {"atoms", [](Config& c) { c.atoms = 11; }},
+      {"quantiles", [](Config& c) { c.objective = "quantile", c.atoms = 5; }},
       {"prioritised", [](Config& c) { c.prioritized = true; }},
       {"noisy", [](Config& c) { c.noisy = true, c.max_gradient_norm = 0.1; }},
       {"RMSProp", [](Config& c) { c.optimizer = Optimizer::kRmsProp, c.rmsprop_epsilon = 1e-2; }},

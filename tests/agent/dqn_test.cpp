@@ -248,6 +248,13 @@ TEST(Dqn, EachSwitchLearnsTheRoversClosestChoice) {
       [](Config& config) { config.prioritized = true; },
       [](Config& config) { config.noisy = true; },
       [](Config& config) { config.optimizer = Optimizer::kRmsProp; },
+      [](Config& config) { config.optimizer = Optimizer::kRAdam; },
+      [](Config& config) { config.layer_norm = true; },
+      [](Config& config) { config.munchausen = true, config.munchausen_weight = 0; },
+      [](Config& config) {
+        config.algorithm = Algorithm::kPqn, config.q_lambda = 0, config.fit_epochs = 32;
+      },
+      [](Config& config) { config.objective = "quantile", config.atoms = 8; },
       [](Config& config) { config.atoms = 41; }};
   for (size_t i = 0; i < switches.size(); ++i) {
     Config config = settling_config();

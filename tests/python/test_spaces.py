@@ -104,6 +104,10 @@ def test_a_run_that_the_first_release_made_of_a_signed_image_goes_on_as_a_vector
     )
     assert qrush.evaluate("run", env).lengths.tolist() == [5] * 10
     assert qrush.resume("run", env, steps=20, progress=False).policy.encode(picture).shape == (256,)
+    repeated = qrush.train(
+        env, config=ROOT / "tests/fixtures/v1/signed-image/config.toml", progress=False
+    )
+    assert repeated.policy.encode(picture).shape == (256,)
 
 
 def test_an_image_beside_other_parts_is_scaled_and_flattened():

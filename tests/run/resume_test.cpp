@@ -309,7 +309,8 @@ TEST(ResumeElsewhere, IsExactForACallersEnvironmentThatSavesItsState) {
 
 // The files in tests/fixtures/vN were written by the release that introduced version N.
 TEST(Fixtures, EveryLaterBuildOpensThem) {
-  for (const char* name : {"v1/cartpole", "v1/breakout", "v1/lunarlander"}) {
+  for (const char* name : {"v1/cartpole", "v1/breakout", "v1/lunarlander", "v2/cartpole",
+                           "v2/breakout", "v2/lunarlander"}) {
     SCOPED_TRACE(name);
     const fs::path fixture = fs::path(QRUSH_FIXTURES) / name;
     Policy policy(fixture / kLastModelFile);

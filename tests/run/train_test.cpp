@@ -168,6 +168,47 @@ TEST(Train, StopsWithinARoundOfASlowEnvironment) {
   EXPECT_LT(train(config, {dir.path(), endless(std::chrono::milliseconds(50))}).steps, 10);
 }
 
+TEST(Train, StopsAmongARoundsUpdatesAndMakesThemUpLater) {
+  for (const Algorithm algorithm : {Algorithm::kDqn, Algorithm::kFittedQ, Algorithm::kPqn}) {
+    Config config = tiny_config("cartpole", 40);
+    config.algorithm = algorithm;
+    config.hidden = {256, 256};
+    config.batch_size = 32;
+    config.train_every = config.rollout_steps = 40;
+    config.fit_epochs = 1500;
+    config.updates_per_train = 2 * config.fit_epochs;
+    config = without_unused(config);
+    const TempDir dir;
+    EXPECT_EQ(train(config, {dir.path() / "whole"}).updates, 3000);
+
+    const Callbacks stop{.on_progress = [](const RunStatus& now) { return now.updates == 0; }};
+    const RunStatus stopped = train(config, {.directory = dir.path() / "parts", .callbacks = stop});
+    EXPECT_EQ(stopped.outcome, Outcome::kStopped);
+    EXPECT_THAT(stopped.updates, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(3000)));
+    EXPECT_EQ(resume(dir.path() / "parts").updates, 3000);
+    expect_same_run(dir.path() / "whole", dir.path() / "parts");
+  }
+}
+
+TEST(Train, RefusesARunThatCannotFitInMemoryByItsLargestPart) {
+  struct Blank final : Env {
+    EnvSpec spec() const override { return {EnvSpec::Kind::kImage, 64, 1024, 1024, 16, {}, {"a"}}; }
+    void reset(Frame /*frame*/) override {}
+    StepResult step(int /*action*/, Frame /*frame*/) override { return {}; }
+  };
+  const TempDir dir;
+  const auto refusal = [&](int batch_size, int num_envs) {
+    Config config = tiny_config("", 10);
+    config.replay_capacity = config.batch_size = batch_size;
+    config.num_envs = num_envs;
+    const auto blank = [](uint64_t) { return std::make_unique<Blank>(); };
+    return failure_of<UsageError>([&] { train(config, {dir.path() / "run", blank}); });
+  };
+  EXPECT_THAT(refusal(4096, 1), HasSubstr("for a batch (batch_size)"));
+  EXPECT_THAT(refusal(1, 1024), HasSubstr("for the environments (num_envs)"));
+  EXPECT_FALSE(exists(dir.path() / "run"));
+}
+
 TEST(Train, FollowsItsDirectoryThroughARename) {
   const TempDir dir;
   const fs::path name = dir.path() / "run";
