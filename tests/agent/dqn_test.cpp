@@ -265,9 +265,9 @@ TEST(Dqn, EachSwitchLearnsTheRoversClosestChoice) {
     switches[i](config);
     ThreadPool pool(1);
     const auto envs = native_envs(config, pool);
-    Dqn agent(config, *envs, pool);
-    run(agent, config.steps);
-    EXPECT_THAT(q_values(config, envs->spec(), agent, {0, 0, 0, 1, 0, 0}),
+    const auto agent = make_agent(config, *envs, pool);
+    run(*agent, config.steps);
+    EXPECT_THAT(q_values(config, envs->spec(), *agent, {0, 0, 0, 1, 0, 0}),
                 ::testing::Pointwise(::testing::FloatNear(0.5), {12.5F, 10.0F}))
         << "switch " << i;
   }

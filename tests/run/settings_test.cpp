@@ -131,7 +131,7 @@ TEST(Settings, ThoseWithoutEffectAreRefused) {
        "entropy_weight=1 q_lambda=1 munchausen_weight=1 munchausen_temperature=1 mask_margin=1"},
       {"cartpole", "preset=a3c",
        "replay_capacity=5 learning_starts=5 batch_size=64 train_every=5 "
-       "target_update_every=5 target_tau=0.5 loss=huber epsilon_decay_steps=5 objective=quantile"},
+       "target_update_every=5 target_tau=0.5 loss=huber epsilon_decay_steps=5"},
       {"cartpole", "preset=fitted-q",
        "updates_per_train=2 target_update_every=5 target_update_on_episode_end=true"},
       {"cartpole", pqn,
