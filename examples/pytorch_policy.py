@@ -2,38 +2,117 @@
 
 import json
 import tomllib
+from typing import Any
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
-from torch.nn.functional import conv2d, linear
+from torch import Tensor
+from torch.nn.functional import conv2d, layer_norm, linear, max_pool2d
+
+# For the models of releases that lacked these settings.
+DEFAULTS = {
+    "algorithm": "dqn",
+    "residual_stages": [],
+    "layer_norm": False,
+    "dueling_streams": "shared",
+    "objective": "auto",
+}
 
 
-def q_values(path: str, x: torch.Tensor) -> torch.Tensor:
-    """`x` is float32 [batch, numbers], or uint8 [batch, channels, height, width]."""
-    w = load_file(path)
+class Network:
+    def __init__(self, settings: dict[str, Any], weights: dict[str, Tensor], actions: int) -> None:
+        self.settings = DEFAULTS | settings
+        self.weights = weights
+        self.actions = actions
+        self.objective = self.settings["objective"].lower()
+        if self.objective == "auto":
+            self.objective = "scalar" if settings["atoms"] == 1 else "categorical"
+        self.width = 1 if self.objective == "scalar" else settings["atoms"]
+
+    def predict(self, x: Tensor) -> Tensor:
+        """From floats [batch, numbers] or uint8 [batch, channels, height, width], the predictions
+        [batch, actions, width]."""
+        batch = len(x)
+        if x.dtype == torch.uint8:
+            x = self.image_features(x.to(self.weights["head.weight"]) / 255)
+        if self.settings["network_form"] == "state-action":
+            one_hot = torch.eye(self.actions).repeat(batch, 1)
+            x = torch.cat([x.repeat_interleave(self.actions, 0), one_hot], 1)
+
+        layers = [f"fc{i}" for i in range(1, len(self.settings["hidden"]) + 1)]
+        if self.settings["dueling"] and self.settings["dueling_streams"] == "separate":
+            *shared, last = layers
+            x = self.hidden(x, shared)
+            advantages = self.dense(self.hidden(x, [last]), "head")
+            value = self.dense(self.hidden(x, [f"value_{last}"]), "value_head")
+            x = torch.cat([advantages, value], 1)
+        else:
+            x = self.dense(self.hidden(x, layers), "head")
+        x = x.reshape(batch, -1, self.width)
+        if not self.settings["dueling"]:
+            return x
+        advantages, value = x[:, :-1], x[:, -1:]
+        return value + advantages - advantages.mean(1, keepdim=True)
+
+    def q(self, predictions: Tensor) -> Tensor:
+        if self.settings["algorithm"] == "a3c":
+            return predictions[:, :-1, 0].softmax(1)
+        if self.objective == "categorical":
+            return predictions.softmax(2) @ self.support().to(predictions)
+        return predictions.mean(2)
+
+    def support(self) -> Tensor:
+        ends = self.settings["value_min"], self.settings["value_max"]
+        return torch.linspace(*ends, self.width, dtype=torch.float64)
+
+    def image_features(self, x: Tensor) -> Tensor:
+        for i, (_, _, stride) in enumerate(self.settings["convolutions"], 1):
+            x = self.activate(conv2d(x, *self.tensors(f"conv{i}"), stride), f"conv{i}")
+        for i in range(1, len(self.settings["residual_stages"]) + 1):
+            x = self.pool(self.padded(x, f"stage{i}_conv"))
+            for j in range(1, self.settings["residual_blocks"] + 1):
+                block = f"stage{i}_block{j}"
+                branch = self.padded(self.activate(x, block), f"{block}_conv1")
+                x = x + self.padded(self.activate(branch, f"{block}_conv1"), f"{block}_conv2")
+        return self.activate(x, "stages") if self.settings["residual_stages"] else x
+
+    def hidden(self, x: Tensor, names: list[str]) -> Tensor:
+        for name in names:
+            x = self.activate(self.dense(x, name), name)
+        return x
+
+    def activate(self, x: Tensor, name: str) -> Tensor:
+        if self.settings["layer_norm"]:
+            channels_last = x.movedim(1, -1)
+            x = layer_norm(channels_last, [x.shape[1]], *self.tensors(f"{name}_norm"))
+            x = x.movedim(-1, 1)
+        return self.relu(x)
+
+    def relu(self, x: Tensor) -> Tensor:
+        return x.relu()
+
+    def pool(self, x: Tensor) -> Tensor:
+        return max_pool2d(x, 3, stride=2, padding=1)
+
+    def padded(self, x: Tensor, name: str) -> Tensor:
+        return conv2d(x, *self.tensors(name), padding=1)
+
+    def dense(self, x: Tensor, name: str) -> Tensor:
+        return linear(x.flatten(1), *self.tensors(name))
+
+    def tensors(self, name: str) -> tuple[Tensor, Tensor]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+
+def load(path: str) -> Network:
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
-    settings = tomllib.loads(metadata["settings"])
-    actions, atoms = len(json.loads(metadata["action_numbers"])), settings["atoms"]
+    actions = len(json.loads(metadata["action_numbers"]))
+    return Network(tomllib.loads(metadata["settings"]), load_file(path), actions)
 
-    batch = len(x)
-    if x.dtype == torch.uint8:
-        x = x / 255
-        for i, (_, _, stride) in enumerate(settings["convolutions"], 1):
-            x = conv2d(x, w[f"conv{i}.weight"], w[f"conv{i}.bias"], stride).relu()
-    x = x.flatten(1)
-    if settings["network_form"] == "state-action":
-        x = torch.cat([x.repeat_interleave(actions, 0), torch.eye(actions).repeat(batch, 1)], 1)
-    for i in range(1, len(settings["hidden"]) + 1):
-        x = linear(x, w[f"fc{i}.weight"], w[f"fc{i}.bias"]).relu()
-    x = linear(x, w["head.weight"], w["head.bias"]).reshape(batch, -1, atoms)
 
-    if settings.get("algorithm") == "a3c":
-        return x[:, :-1, 0].softmax(1)
-    if settings["dueling"]:
-        advantages, value = x[:, :-1], x[:, -1:]
-        x = value + advantages - advantages.mean(1, keepdim=True)
-    if atoms == 1:
-        return x[..., 0]
-    return x.softmax(2) @ torch.linspace(settings["value_min"], settings["value_max"], atoms)
+def q_values(path: str, x: Tensor) -> Tensor:
+    """`x` is float32 [batch, numbers], or uint8 [batch, channels, height, width]."""
+    network = load(path)
+    return network.q(network.predict(x))

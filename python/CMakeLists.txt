@@ -2,21 +2,27 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(qrush_python NOMINSIZE NB_SUPPRESS_WARNINGS
+# qrush_python_module(target [option of nanobind_add_module...] file...)
+function(qrush_python_module target)
+  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  qrush_configure_target(${target})
+  target_compile_options(${target} PRIVATE -Wno-pedantic)
+  # The process may hold other copies of ALE and Box2D, and an older C++ library than ours. So the
+  # module has a C++ library of its own, and shows the loader nothing but its entry point.
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/src/exports.map)
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--version-script=${exports})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+  # Likewise the compiler's arithmetic helpers. Only the unwinder is shared, as threads need it to be.
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -l:libstdc++.a -lgcc")
+  return(PROPAGATE CMAKE_CXX_STANDARD_LIBRARIES)
+endfunction()
+
+qrush_python_module(qrush_python
   src/encoder.cpp src/game_score.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp
   src/mask_reader.cpp src/module.cpp src/number_array.cpp src/policy_bindings.cpp
   src/report_bindings.cpp src/termination.cpp src/training_bindings.cpp)
-qrush_configure_target(qrush_python)
 target_link_libraries(qrush_python PRIVATE qrush_command)
 target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")
-target_compile_options(qrush_python PRIVATE -Wno-pedantic)
-# The process may hold other copies of ALE and Box2D, and an older C++ library than ours. So the
-# module has a C++ library of its own, and shows the loader nothing but its entry point.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
-target_link_options(qrush_python PRIVATE -static-libstdc++ LINKER:--version-script=${exports})
-set_target_properties(qrush_python PROPERTIES LINK_DEPENDS ${exports})
-# Likewise the compiler's arithmetic helpers. Only the unwinder is shared, as threads need it to be.
-string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -l:libstdc++.a -lgcc")
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 
 # The build tree holds the package as a wheel does, made of links: PYTHONPATH=build/dev/python.

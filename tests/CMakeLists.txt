@@ -18,6 +18,9 @@ foreach(layer base device replay env agent io run play)
   add_subdirectory(${layer})
 endforeach()
 add_subdirectory(fuzz)
+if(QRUSH_BUILD_PYTHON)
+  add_subdirectory(probe)
+endif()
 
 # UBSan is for our own code. The emulator and the physics keep the checks of memory and threads.
 if(CMAKE_CXX_FLAGS MATCHES "undefined")

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("QRUSH_BUILD_DIR", ROOT / "build" / "dev")).resolve()
 
-PATHS = [str(BUILD_DIR / "python"), str(Path(__file__).parent)]
+PATHS = [str(BUILD_DIR / "python"), str(Path(__file__).parent), str(ROOT / "examples")]
 sys.path[:0] = PATHS
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*PATHS, os.environ.get("PYTHONPATH")]))
 

@@ -1,14 +1,14 @@
 """ONNX Runtime and PyTorch give our Q-values, for every form of network."""
 
-import runpy
 import subprocess
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import pytorch_policy
 import torch
-from conftest import BUILD_DIR, ROOT
+from conftest import BUILD_DIR
 from gymnasium.spaces import Box, Discrete, Tuple
 from toy_envs import Sampler, train
 
@@ -17,6 +17,8 @@ import qrush
 ATOMS = {"atoms": 11, "value_min": -3, "value_max": 7}
 ATARI = {"hidden": 512, "learning_starts": 16, "steps": 48, "replay_capacity": 100}
 RAINBOW_PARTS = {"noisy": True, "prioritized": True, "optimizer": "rmsprop", "double_q": True}
+STREAMS = {"dueling": True, "dueling_streams": "separate"}
+RESIDUAL = {"convolutions": [[6, 3, 2]], "residual_stages": [8, 12], "layer_norm": True}
 STATE = Box(-2, 2, (4,))
 FRAMES = Box(0, 255, (4, 84, 84), np.uint8)
 
@@ -29,16 +31,22 @@ FORMS = {
     "dueling atoms": ("cartpole", STATE, {"dueling": True, **ATOMS}),
     "state-action": ("cartpole", STATE, {"preset": "fitted-q"}),
     "state-action atoms": ("cartpole", STATE, {"preset": "fitted-q", **ATOMS}),
+    "separate streams": ("cartpole", STATE, {"hidden": [16, 8], **STREAMS, **ATOMS}),
+    "quantiles": ("cartpole", STATE, {"objective": "Quantile", "atoms": 5}),
+    "layer norm": ("cartpole", STATE, {"hidden": [16, 8], "layer_norm": True, **STREAMS}),
+    "a3c layer norm": ("cartpole", STATE, {"preset": "a3c", "steps": 2000, "layer_norm": True}),
     "noisy, prioritised, RMSProp": ("cartpole", STATE, RAINBOW_PARTS),
     "a3c": ("cartpole", STATE, {"preset": "a3c", "steps": 2000}),
     "atari rainbow": ("breakout", FRAMES, {"preset": "rainbow", **ATARI, "learning_rate": 1e-2}),
     "atari zoo": ("breakout", FRAMES, {"preset": "zoo", **ATARI}),
     "atari fast": ("breakout", FRAMES, ATARI),
+    "atari scalar": ("breakout", FRAMES, {"objective": "scalar", **ATARI}),
     "matrix": (None, Box(-1, 1, (2, 3)), {}),
     "tuple": (None, Tuple([Discrete(3), STATE]), {}),
     "grey": (None, Box(0, 255, (9, 13), np.uint8), {}),
     "tiny image": (None, Box(0, 255, (3, 4), np.uint8), {}),
     "channels last": (None, Box(0, 255, (21, 30, 3), np.uint8), ATOMS),
+    "residual": (None, Box(0, 255, (21, 30, 3), np.uint8), RESIDUAL),
     "stacked colour": (None, Box(0, 255, (2, 8, 9, 3), np.uint8), {}),
 }
 
@@ -57,24 +65,31 @@ def trained(request):
     return run, space, rows, q
 
 
+def q_in_onnx_runtime(file, observations):
+    onnx.checker.check_model(file, full_check=True)
+    session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+    return session.run(["q_values"], {"observations": observations})[0]
+
+
+def q_in_pytorch(run, observations):
+    encoded = torch.from_numpy(run.policy.encode(observations))
+    return pytorch_policy.q_values(run.directory / "best.safetensors", encoded)
+
+
 def test_onnx_runtime_agrees(trained):
     run, space, rows, q = trained
     subprocess.run(
         [BUILD_DIR / "bin/qrush", "export", run.directory, "--onnx", "q.onnx"], check=True
     )
-    onnx.checker.check_model("q.onnx", full_check=True)
-    session = onnxruntime.InferenceSession("q.onnx", providers=["CPUExecutionProvider"])
     batch = np.array(rows) if isinstance(space, Box) else run.policy.encode(rows)
     for count in (1, 7):
-        (found,) = session.run(["q_values"], {"observations": batch[:count]})
+        found = q_in_onnx_runtime("q.onnx", batch[:count])
         np.testing.assert_allclose(found, q[:count], atol=1e-4, rtol=0)
 
 
 def test_pytorch_agrees(trained):
     run, _, rows, q = trained
-    q_values = runpy.run_path(ROOT / "examples/pytorch_policy.py")["q_values"]
-    found = q_values(run.directory / "best.safetensors", torch.from_numpy(run.policy.encode(rows)))
-    np.testing.assert_allclose(found, q, atol=1e-4, rtol=0)
+    np.testing.assert_allclose(q_in_pytorch(run, rows), q, atol=1e-4, rtol=0)
 
 
 def test_an_export_cannot_replace_a_model():

@@ -18,17 +18,27 @@ REPLAY = {"steps": 400, "hidden": [16], "learning_starts": 40, "batch_size": 8}
 DQN_RUN = REPLAY | {"target_update_every": 24, "epsilon_decay_steps": 200, "learning_rate": 1e-2}
 RUNS = {
     "dqn": DQN_RUN | {"env": "cartpole"},
-    "rainbow": DQN_RUN | {"env": "cartpole", "atoms": 5, "noisy": True, "prioritized": True},
+    "rainbow": DQN_RUN | {"env": "cartpole", "atoms": 5, "noisy": True, "prioritized": True}
+    | {"objective": "categorical"},
     "rmsprop": REPLAY | {"env": "cartpole", "preset": "textbook", "optimizer": "rmsprop"}
     | {"initialization": "pytorch", "epsilon_decay_starts": 10, "learning_rate": 1e-2},
     "fitted-q": REPLAY | {"env": "cartpole", "preset": "fitted-q", "train_every": 50}
     | {"epsilon_decay_steps": 200},
     "a3c": {"env": "cartpole", "preset": "a3c", "steps": 640, "hidden": [16]},
+    "quantile": DQN_RUN | {"env": "cartpole", "objective": "quantile", "atoms": 5}
+    | {"munchausen": True, "double_q": False, "optimizer": "radam", "reward_scale": 0.1},
+    "pqn": {"env": "cartpole", "algorithm": "pqn", "steps": 400, "hidden": [16], "batch_size": 8}
+    | {"double_q": False, "epsilon_decay_steps": 200, "learning_rate": 1e-2},
+    "residual": DQN_RUN | {"env": Catch, "steps": 120, "convolutions": [[4, 4, 4]]}
+    | {"residual_stages": [4], "epsilon_decay_steps": 100, "image_layout": "channels-last"}
+    | {"n_step": 2, "loss": "squared"},
     "gymnasium": DQN_RUN | {"env": "gymnasium:CartPole-v1"},
 }  # fmt: skip
-# Each differs from what all of those runs have, by enough to show in their weights.
+# Each shows in the weights of those runs, unless they name that very value.
 CHANGES = {
     "convolutions": [[2, 2, 2]], "initialization": "glorot", "head_init_limit": 0.5,
+    "residual_stages": [3], "residual_blocks": 1, "layer_norm": True, "dueling_streams": "separate",
+    "objective": "categorical", "atoms": 7,
     "input_gain": 3, "value_min": -3, "value_max": 3, "noise_scale": 0.1,
     "replay_capacity": 30, "learning_starts": 150, "batch_size": 5, "train_every": 7,
     "updates_per_train": 2, "fit_epochs": 2, "rollout_steps": 5, "target_update_every": 9,
@@ -60,6 +70,8 @@ def test_a_setting_changes_the_weights_or_is_refused(run):
     unchanged = weights(RUNS[run])
     dropped = []
     for key, value in CHANGES.items():
+        if RUNS[run].get(key) == value:
+            continue
         try:
             if weights(RUNS[run] | {key: value}) == unchanged:
                 dropped.append(key)
