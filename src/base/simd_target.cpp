@@ -13,8 +13,10 @@
 namespace qrush {
 namespace {
 
+int64_t supported_targets() noexcept { return hwy::SupportedTargets(); }
+
 // Asked at start-up, before a test can have told Highway to pretend otherwise.
-const int64_t kProcessorTargets = []() noexcept { return hwy::SupportedTargets(); }();
+const int64_t kProcessorTargets = supported_targets();
 
 // A target is one bit, and a better one is a lower bit.
 void disable_targets_above(const char* wanted, int64_t compiled) {
