@@ -17,7 +17,6 @@ from qrush import _making
 from qrush._describe import describe
 from qrush._native.core import UsageError
 from qrush._recipes import Recipe, recipe_of, recipe_of_vector
-from qrush._spaces import Spaces
 from qrush._statistics import Tally, end_game, tally_reader
 from qrush._vectors import Vector
 from qrush._wrappers import AnyEnv, Env, ask_for_mask, has_mask_method
@@ -94,9 +93,7 @@ class Environments:
 class Source:
     """Environments with the coding of their spaces, as the engine takes them."""
 
-    def __init__(
-        self, envs: Environments, settings: Mapping[str, Any], trained_on: Spaces | None
-    ) -> None:
+    def __init__(self, envs: Environments, settings: Mapping[str, Any]) -> None:
         self.envs = envs
         if envs.vector is None:
             prefix, asks_for_masks = "", has_mask_method(envs.first)

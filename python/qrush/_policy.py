@@ -177,7 +177,7 @@ def source_for(
     with closing(envs):
         if envs.vector is not None:
             envs.identify()  # Games are played in single environments.
-        source = Source(envs, settings, policy._spaces)
+        source = Source(envs, settings)
         if settings["actions"]:  # The policy has only some of an Atari game's actions.
             source.actions = policy.actions
         yield source

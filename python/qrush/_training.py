@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from qrush._arguments import as_path, require_callback
 from qrush._native import core
-from qrush._native.core import Episode, Error, Status, UsageError
+from qrush._native.core import Episode, Status, UsageError
 from qrush._policy import Policy, load
 from qrush._progress import ProgressBar
 
@@ -189,17 +189,14 @@ class Hooks:
         from qrush._environments import Environments, Source
 
         settings, named = tomllib.loads(settings_toml), self.named
-        trained_on = None
         if named.saved is not None:
-            with suppress(Error):  # A run can be resumed without its models.
-                trained_on = load(named.saved)._spaces
             self.envs = self.envs or Environments.recorded(
                 settings, named.env, named.env_kwargs, drawn
             )
         self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
         if self._env_directory:
             os.chdir(self._env_directory)
-        return Source(self.envs, settings, trained_on)
+        return Source(self.envs, settings)
 
     def episode(self, episode: Episode) -> bool:
         return _goes_on(self.on_episode, episode)

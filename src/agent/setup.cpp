@@ -18,6 +18,7 @@ bool worth_remembering(const Config& config, const UpdateRule& rule) {
   // A distribution, or very many actions, would take more memory than the transition itself.
   constexpr int kMaxActions = 32;
   constexpr double kMinDrawsPerTransition = 0.05;
+  if (config.algorithm == Algorithm::kPqn || config.algorithm == Algorithm::kA3c) return false;
   if (config.noisy || !std::holds_alternative<ScalarObjective>(rule.objective) ||
       rule.spec.action_count() > kMaxActions) {
     return false;
@@ -28,6 +29,14 @@ bool worth_remembering(const Config& config, const UpdateRule& rule) {
   const auto frozen_steps = std::max(config.target_update_every, config.train_every);
   return draws_per_step * static_cast<double>(frozen_steps) >=
          kMinDrawsPerTransition * static_cast<double>(config.replay_capacity);
+}
+
+// Its place in an epoch's order, its return, and its remembered values with their stamp.
+size_t learning_bytes_per_transition(const Config& config, const EnvSpec& spec) {
+  const size_t in_epochs =
+      config.algorithm == Algorithm::kDqn ? 0 : sizeof(int64_t) + sizeof(float);
+  if (update_rule(config, spec).transitions_to_remember == 0) return in_epochs;
+  return in_epochs + 2 * sizeof(int64_t) + spec.action_count() * sizeof(float);
 }
 
 int64_t replay_capacity(const Config& config, int64_t envs) {
@@ -80,6 +89,7 @@ ReplayOptions replay_options(const Config& config, const EnvGroup& envs,
           .gamma = config.gamma,
           .priority_exponent =
               config.prioritized ? std::optional(config.priority_exponent) : std::nullopt,
+          .reserved_bytes_per_transition = learning_bytes_per_transition(config, spec),
           .reserved_bytes = require_working_memory(config, spec, envs.size(), architecture)};
 }
 

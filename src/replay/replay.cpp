@@ -33,8 +33,8 @@ Replay::Replay(const ReplayOptions& options, ThreadPool& pool)
 }
 
 void Replay::require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const {
-  const size_t fixed_bytes =
-      sizeof(Transition) + (options_.priority_exponent ? Priorities::kMaxBytesPerSlot : 0);
+  const size_t fixed_bytes = sizeof(Transition) + options_.reserved_bytes_per_transition +
+                             (options_.priority_exponent ? Priorities::kMaxBytesPerSlot : 0);
   const double needed = static_cast<double>(options_.capacity) *
                         (frame_bytes_per_transition + static_cast<double>(fixed_bytes));
   const uint64_t reserved_bytes = drawn_.empty() ? options_.reserved_bytes : 0;

@@ -30,7 +30,8 @@ struct ReplayOptions {
   double gamma = 1;
   /// If set, transitions are drawn in proportion to this power of their last error.
   std::optional<double> priority_exponent{};
-  /// Memory that the rest of the run will take once it learns.
+  /// Memory that the rest of the run will take once it learns: for each transition, and besides.
+  size_t reserved_bytes_per_transition = 0;
   uint64_t reserved_bytes = 0;
 };
 

@@ -60,6 +60,24 @@ class UserSettings {
   }
 };
 
+// A preset's value gives way where it would defeat, or rule out, one that the user gave.
+void yield_to_users(Config& config, std::span<const Assignment> users) {
+  const auto given = [&](std::string_view key) {
+    return std::ranges::contains(users, key, &Assignment::key);
+  };
+  const auto unless_given = [&](std::string_view key, std::string_view value) {
+    if (!given(key)) set(config, key, value);
+  };
+  if (given("eval_every") && config.eval_every > 0 && config.eval_every <= config.steps) {
+    unless_given("best_model", "highest-score");
+  }
+  if (given("munchausen") && config.munchausen) unless_given("double_q", "false");
+  if (given("algorithm") && config.algorithm == Algorithm::kPqn) {
+    for (const char* key : {"double_q", "munchausen", "prioritized"}) unless_given(key, "false");
+    unless_given("n_step_max", "none");
+  }
+}
+
 Config layered(const ConfigSources& sources, std::span<const Assignment> users) {
   // The user's settings come last, but say which environment and preset come before them.
   Config named;
@@ -78,6 +96,7 @@ Config layered(const ConfigSources& sources, std::span<const Assignment> users) 
   }
   assign(config, parse_settings(env.settings_toml, named.env));
   assign(config, users);
+  yield_to_users(config, users);
   config.env = env.name;
   config.preset = preset;
   return config;

@@ -80,7 +80,9 @@ class Driver {
   void judge() {
     const auto goes_on = [&] {
       check_clock();
-      return !stop_request_ && !interrupted();
+      // Or a time limit shorter than an evaluation would keep every resume from getting past it.
+      const bool overruns = stop_request_ == Outcome::kTimeLimit && agent_.steps() == first_step_;
+      return (!stop_request_ || overruns) && !interrupted();
     };
     call_user_code([&] {
       if (const auto score = training_.judge(goes_on)) {
@@ -192,6 +194,7 @@ class Driver {
   const Callbacks& callbacks_;
   RunLog& log_;
 
+  const int64_t first_step_ = agent_.steps();
   std::optional<Outcome> stop_request_;
   std::exception_ptr deferred_error_;
 

@@ -42,6 +42,16 @@ def assert_as_if_unbroken(run):
     assert model(run) == model(again)
 
 
+def test_a_new_seed_follows_its_arm_where_the_preset_has_changed_since():
+    write_sweep('envs = ["cartpole"]\nseeds = 1', steps=200)
+    qrush.sweep("a.toml", out="out")
+    (record,) = Path("out").glob("*/*/seed-1/config.toml")
+    record.write_text(record.read_text().replace("gamma = 0.995", "gamma = 0.75"))
+    write_sweep('envs = ["cartpole"]\nseeds = 2', steps=200)
+    qrush.sweep("a.toml", out="out")
+    assert "gamma = 0.75" in (runs_in()[1] / "config.toml").read_text()
+
+
 def test_grid_is_trained_once_and_may_grow():
     top = 'envs = ["CartPole-v1", "FrozenLake-v1"]\nseeds = 4'
     write_sweep(top, "[grid]\nn_step = [1, 3]", steps="2k")

@@ -317,5 +317,16 @@ TEST(Settings, TheReferencePageIsCurrent) {
       << "run scripts/update_settings_page";
 }
 
+TEST(Settings, APresetsValueGivesWayToTheUsersChoice) {
+  const auto with = [](const char* env, const char* preset, const Override& choice) {
+    return make_config({.env = env, .preset = preset, .overrides = {choice}});
+  };
+  EXPECT_EQ(with("rover", "", {"eval_every", "100"}).best_model, BestModelChoice::kHighestScore);
+  EXPECT_EQ(with("rover", "", {"eval_every", "1e12"}).best_model, BestModelChoice::kLast);
+  EXPECT_FALSE(with("pong", "rainbow", {"munchausen", "true"}).double_q);
+  EXPECT_FALSE(with("pong", "rainbow", {"algorithm", "pqn"}).prioritized);
+  EXPECT_EQ(with("pong", "", {"algorithm", "pqn"}).n_step_max, std::nullopt);
+}
+
 }  // namespace
 }  // namespace qrush::testing

@@ -153,11 +153,28 @@ TEST(Train, StopsWithinAnEvaluationAndMakesItUpLater) {
   const RunStatus stopped = train(config, {run, stalling, stop});
   EXPECT_EQ(stopped.outcome, Outcome::kStopped);
   made = 0;
-  const RunStatus late = resume(run, {{{"time_limit_seconds", "0.05"}}, stalling});
+  config.time_limit_seconds = 0.5;
+  const RunStatus late = train(config, {dir.path() / "late", stalling});
   EXPECT_EQ(late.outcome, Outcome::kTimeLimit);
   EXPECT_EQ(late.steps, 10);
-  resume(run, {{{"time_limit_seconds", "none"}}, short_games});
+  resume(run, {.env = short_games});
   expect_same_run(dir.path() / "whole", run);
+}
+
+TEST(Train, ResumesGetPastAnEvaluationThatOutlastsTheirTimeLimit) {
+  const TempDir dir;
+  Config config = tiny_config("", 20);
+  config.eval_every = 10;
+  config.eval_episodes = 50;
+  config.time_limit_seconds = 0.05;
+  const auto slow = ScriptedEnv::factory([](const ScriptedEnv::Position&, int, Frame) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return StepResult{.terminated = true};
+  });
+  int64_t steps = train(config, {dir.path(), slow}).steps;
+  for (int turn = 0; turn < 50 && steps <= 10; ++turn)
+    steps = resume(dir.path(), {.env = slow}).steps;
+  EXPECT_GT(steps, 10);
 }
 
 TEST(Train, StopsWithinARoundOfASlowEnvironment) {

@@ -65,7 +65,8 @@ class Trainer:
         jobs = [self._job(env, varied, seed, pause_step) for seed in self.plan.seeds]
         for job in jobs:
             job.require_own_run()
-        return jobs
+        begun = next((job for job in jobs if job.has_begun()), None)
+        return [job if begun is None or job.has_begun() else job.like(begun) for job in jobs]
 
     def study_file(self, env: str) -> Path:
         return self.directory / directory_name(env) / STUDY_FILE

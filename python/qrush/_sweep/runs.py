@@ -7,7 +7,7 @@ import math
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qrush._native import core
@@ -37,11 +37,7 @@ class Job:
         """Refuses a run that was put in the directory, or extended, by anything but the sweep."""
         if not self.has_begun():
             return
-        file = self.directory / CONFIG_FILE
-        try:
-            found = tomllib.loads(file.read_text("utf-8-sig"))
-        except ValueError as error:
-            raise UsageError(f"{file}: {error}") from None
+        file, found = self.directory / CONFIG_FILE, self._recorded()
         if missing := {"env", "steps"} - found.keys():
             raise UsageError(f"{file} lacks {min(missing)}; move that run away to train it afresh")
         wanted = resolved(self.settings)
@@ -53,6 +49,18 @@ class Job:
                     f"{self.directory} has {key} = {found.get(key, 'unset')}, but the sweep's is "
                     f"{wanted[key]}; move that run away, and the sweep trains it afresh"
                 )
+
+    def like(self, begun: Job) -> Job:
+        """With the settings that `begun` recorded, since its preset may have changed since."""
+        recorded = {k: v for k, v in begun._recorded().items() if k not in UNCOMPARED_SETTINGS}
+        return replace(self, settings=recorded | self.settings)
+
+    def _recorded(self) -> Settings:
+        file = self.directory / CONFIG_FILE
+        try:
+            return tomllib.loads(file.read_text("utf-8-sig"))
+        except ValueError as error:
+            raise UsageError(f"{file}: {error}") from None
 
     def is_done(self) -> bool:
         summary = self._summary()
