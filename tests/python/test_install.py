@@ -38,8 +38,9 @@ def test_another_project_builds_against_a_moved_installation():
     output_of("cmake", "-G", "Ninja", "-B", "build", project, f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", "build")
 
-    assert float(output_of("build/my_program")) > 100
-    assert float(output_of("build/helicopter", "hover").split()[2]) > 160
+    assert float(output_of("build/my_program")) > 300  # Twenty seeds score 473 to 500.
+    # How well the defaults learn is for test_learning.py.
+    assert output_of("build/helicopter", "hover", "5k").startswith("mean score")
     policy, state = qrush.load("hover"), np.linspace(-0.3, 0.3, 12)
     action, *q = output_of("build/run_policy", "hover", input=" ".join(map(str, state))).split()
     assert int(action) == policy.act(state)

@@ -95,7 +95,8 @@ def test_a_masked_action_is_never_chosen_nor_used_in_a_target():
 
     settings = {"gamma": 0.5, "learning_rate": 1e-2, "batch_size": 32, "epsilon_end": 1}
     policy = train(Trap(), steps=4000, mask_margin=None, **settings).policy
-    np.testing.assert_allclose(policy.q_values([0, 1]), [[0.5, 0.5], [1, 10]], atol=0.05)
+    # The worst of twenty seeds is off by 0.05; a target that used the masked action, by 4.5.
+    np.testing.assert_allclose(policy.q_values([0, 1]), [[0.5, 0.5], [1, 10]], atol=0.25)
     assert set(qrush.evaluate(policy, Trap(), episodes=50).scores) == {1, 10}
 
 
