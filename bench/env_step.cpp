@@ -7,7 +7,7 @@
 #include "env/env_group.h"
 #include "env/registry.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   for (const char* name : std::span(argv, argc).subspan(1)) {
     qrush::Config config;
     config.env = name;
@@ -28,4 +28,7 @@ int main(int argc, char** argv) {
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     std::print("{:12} {:.3f} µs a step\n", name, 1e6 * seconds / static_cast<double>(steps));
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench_env_step: %s\n", error.what());
+  return 1;
 }

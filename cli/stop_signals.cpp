@@ -22,7 +22,7 @@ std::atomic<bool>& StopSignals::received() {
 }
 
 void StopSignals::handle(int signal, void (*handler)(int)) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   sigaction(signal, &action, &previous_[signal]);

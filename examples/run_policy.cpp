@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
     if (state.size() < state_size) continue;
     std::cout << policy.act(state);
     for (const float q : policy.q_values(state)) std::cout << ' ' << q;
-    std::cout << std::endl;
+    std::cout << '\n' << std::flush;
     state.clear();
   }
   if (!std::cin.eof() || !state.empty()) {

@@ -108,6 +108,7 @@ void Encoder::write_pixels(const Part& part, const T* values, uint8_t* frame) co
   write_planes(values, frame, [&](T value) {
     const double level = (static_cast<double>(value) + part.shift) * part.scale;
     if (level > -0.5 && level < 255.5) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is positive, and lround is slow.
       const auto nearest = static_cast<uint8_t>(level + 0.5);
       if (!part.whole || nearest == level) return nearest;
     }

@@ -239,7 +239,7 @@ std::vector<PlayedGame> play(Policy& policy, const PlayOptions& options) {
                       .env = watched,
                       .concurrent_games = 1,
                       .poll = poll});
-  } catch (const WindowClosed&) {
+  } catch (const WindowClosed&) {  // NOLINT(bugprone-empty-catch)
     // If the program failed instead, `finish` says why.
   }
   if (show.screen) show.screen->finish();

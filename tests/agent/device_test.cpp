@@ -13,10 +13,12 @@ namespace {
 
 using testing::SimulatedGpu;
 
-const EnvSpec kMaskedVectors{
-    .channels = 5, .history = 2, .action_names = {"a", "b", "c"}, .masks_actions = true};
-const EnvSpec kNoiseImages{EnvSpec::Kind::kImage,    2,         30, 31, 3,
-                           EnvSpec::Padding::kZeros, {"a", "b"}};
+EnvSpec masked_vectors() {
+  return {.channels = 5, .history = 2, .action_names = {"a", "b", "c"}, .masks_actions = true};
+}
+EnvSpec noise_images() {
+  return {EnvSpec::Kind::kImage, 2, 30, 31, 3, EnvSpec::Padding::kZeros, {"a", "b"}};
+}
 
 Config small_agent() {
   Config config;
@@ -133,7 +135,7 @@ TEST_P(AgentConformance, LearnsAsTheCpuDoesWithEachSwitch) {
     SCOPED_TRACE(name);
     Config config = small_agent();
     turn_on(config);
-    expect_the_cpus_run(config, kMaskedVectors);
+    expect_the_cpus_run(config, masked_vectors());
   }
 }
 
@@ -147,7 +149,7 @@ TEST_P(AgentConformance, FitsAStateActionNetworkAsTheCpuDoes) {
     config.fit_epochs = 20;  // More updates than the queue holds.
     config.learning_rate = 1e-4;
     config.steps += 40;
-    expect_the_cpus_run(config, kMaskedVectors);
+    expect_the_cpus_run(config, masked_vectors());
   }
 }
 
@@ -157,7 +159,7 @@ TEST_P(AgentConformance, RebuildsTheReplaysFrames) {
   config.steps = 1500;
   config.train_every = 30;
   config.n_step = 2;
-  expect_the_cpus_run(config, kNoiseImages);
+  expect_the_cpus_run(config, noise_images());
   config.env = "breakout";
   config.fire = FireMode::kForced;
   expect_the_cpus_run(config, {});
@@ -167,9 +169,9 @@ TEST_P(AgentConformance, ResumesExactly) {
   for (const auto turn_on : {turn_on_rainbow, turn_on_a3c, turn_on_pqn}) {
     Config config = small_agent();
     turn_on(config);
-    const Trainee whole(device, config, kMaskedVectors, pool);
-    const Trainee first(device, config, kMaskedVectors, pool);
-    const Trainee second(device, config, kMaskedVectors, pool);
+    const Trainee whole(device, config, masked_vectors(), pool);
+    const Trainee first(device, config, masked_vectors(), pool);
+    const Trainee second(device, config, masked_vectors(), pool);
     testing::run(*whole.agent, 200);
     testing::run(*first.agent, 101);
     MemorySections saved;
@@ -184,7 +186,7 @@ TEST_P(AgentConformance, PassesTheCheckAtStartUp) {
   for (const auto turn_on : {turn_on_rainbow, turn_on_a3c, turn_on_pqn}) {
     Config config = small_agent();
     turn_on(config);
-    EXPECT_NO_THROW(require_agreement(device, config, kNoiseImages, pool));
+    EXPECT_NO_THROW(require_agreement(device, config, noise_images(), pool));
   }
 }
 
@@ -198,7 +200,7 @@ TEST(DeviceCheck, StopsAGpuThatDropsATerm) {
   };
   ThreadPool pool(1);
   const Device faulty = cuda::device_on(std::make_shared<FaultyGpu>());
-  EXPECT_THAT([&] { require_agreement(faulty, small_agent(), kMaskedVectors, pool); },
+  EXPECT_THAT([&] { require_agreement(faulty, small_agent(), masked_vectors(), pool); },
               ::testing::ThrowsMessage<Error>(::testing::HasSubstr("fc1.weight differs")));
 }
 
@@ -211,7 +213,7 @@ TEST(GpuLearner, TakesOneGraphAnUpdateWithoutWaitingForIt) {
     config.target_update_every = 0;
     ThreadPool pool(1);
     const auto gpu = std::make_shared<SimulatedGpu>();
-    const Trainee learner(cuda::device_on(gpu), config, kNoiseImages, pool);
+    const Trainee learner(cuda::device_on(gpu), config, noise_images(), pool);
     testing::run(*learner.agent, 36);
 
     gpu->waits = {};
@@ -223,7 +225,7 @@ TEST(GpuLearner, TakesOneGraphAnUpdateWithoutWaitingForIt) {
     EXPECT_EQ(gpu->graph_launches, kRounds * updates_per_round + steps / config.num_envs);
     EXPECT_EQ(gpu->waits[static_cast<size_t>(cuda::Lane::kMain)], 0);
     const size_t drawn_frames = 2 * kRounds * updates_per_round * config.batch_size;
-    EXPECT_LT(gpu->copied_bytes, drawn_frames * kNoiseImages.frame_bytes() / 4);
+    EXPECT_LT(gpu->copied_bytes, drawn_frames * noise_images().frame_bytes() / 4);
   }
 }
 

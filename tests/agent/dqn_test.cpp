@@ -17,7 +17,7 @@ using testing::run;
 using testing::scripted_envs;
 using ::testing::ThrowsMessage;
 
-const EnvSpec kCounter{.channels = 1, .action_names = {"a", "b"}};
+EnvSpec counter_spec() { return {.channels = 1, .action_names = {"a", "b"}}; }
 
 /// Shows the test what the agent has stored.
 class OpenDqn final : public Dqn {
@@ -72,7 +72,7 @@ TEST(Dqn, BootstrapsAtATimeLimitButNotAtATerminal) {
     const auto script = [&](int step, int, Frame) {
       return StepResult{1, step == 5 && terminal, step == 5 && !terminal};
     };
-    const auto envs = scripted_envs(kCounter, script, 1, pool);
+    const auto envs = scripted_envs(counter_spec(), script, 1, pool);
     const Config config = settling_config();
     OpenDqn agent(config, *envs, pool);
     run(agent, config.steps);
@@ -81,9 +81,10 @@ TEST(Dqn, BootstrapsAtATimeLimitButNotAtATerminal) {
     const auto value = [](const uint8_t* frame) { return *reinterpret_cast<const float*>(frame); };
     EXPECT_EQ(value(batch.next_observations[0]), 5);
     EXPECT_EQ(value(batch.observations[1]), 0);
-    const float last = std::ranges::max(q_values(config, kCounter, agent, {5}));
+    const float last = std::ranges::max(q_values(config, counter_spec(), agent, {5}));
     ASSERT_GT(std::abs(last), 0.1);
-    EXPECT_NEAR(q_values(config, kCounter, agent, {4})[0], terminal ? 1 : 1 + 0.5 * last, 0.01);
+    EXPECT_NEAR(q_values(config, counter_spec(), agent, {4})[0], terminal ? 1 : 1 + 0.5 * last,
+                0.01);
   }
 }
 
@@ -95,7 +96,7 @@ TEST(Dqn, LogsTheTrueScoreOfAGameWhileLearningSeesClippedLives) {
         {{1}, {4, true, false, true}, {7, true}, {10, false, true}, {10, false, true}}};
     return results[calls++];
   };
-  const auto envs = scripted_envs(kCounter, script, 1, pool);
+  const auto envs = scripted_envs(counter_spec(), script, 1, pool);
   Config config;
   config.clip_rewards = true;
   config.train_every = 5;
@@ -111,7 +112,7 @@ TEST(Dqn, LogsTheTrueScoreOfAGameWhileLearningSeesClippedLives) {
 TEST(Dqn, ShapesRewardsForLearningOnly) {
   ThreadPool pool(1);
   const auto envs = scripted_envs(
-      kCounter, [](int step, int, Frame) { return StepResult{1, step == 4}; }, 1, pool);
+      counter_spec(), [](int step, int, Frame) { return StepResult{1, step == 4}; }, 1, pool);
   Config config;
   config.reward_scale = 0.1;
   config.terminal_reward = -1;
@@ -129,14 +130,14 @@ TEST(Dqn, CountsPeriodsInStepsWithAnyNumberOfEnvironmentsAndAfterAResume) {
     config.target_update_every = 501;
     config.train_every = 10;
     config.learning_starts = 1000;
-    const auto first_envs = scripted_envs(kCounter, script, count, pool);
+    const auto first_envs = scripted_envs(counter_spec(), script, count, pool);
     Dqn first(config, *first_envs, pool);
     run(first, 2507);
     EXPECT_EQ(first.steps(), 2507);
     MemorySections saved;
     first.persist(saved);
 
-    const auto envs = scripted_envs(kCounter, script, count, pool);
+    const auto envs = scripted_envs(counter_spec(), script, count, pool);
     Dqn agent(config, *envs, pool);
     agent.persist(saved.rewind());
     run(agent, 5010);
@@ -148,7 +149,7 @@ TEST(Dqn, CountsPeriodsInStepsWithAnyNumberOfEnvironmentsAndAfterAResume) {
 TEST(Dqn, CopiesTheTargetAtEachEpisodesEnd) {
   ThreadPool pool(1);
   const auto envs = scripted_envs(
-      kCounter, [](int step, int, Frame) { return StepResult{0, step == 7}; }, 1, pool);
+      counter_spec(), [](int step, int, Frame) { return StepResult{0, step == 7}; }, 1, pool);
   Config config;
   config.train_every = 1;
   config.target_update_every = 0;
@@ -161,7 +162,7 @@ TEST(Dqn, CopiesTheTargetAtEachEpisodesEnd) {
 TEST(Dqn, NeverChoosesOrBootstrapsFromAMaskedAction) {
   // Action 1 pays 10 but is allowed only at step 1, and the network cannot tell steps 1 and 2
   // apart.
-  EnvSpec spec = kCounter;
+  EnvSpec spec = counter_spec();
   spec.masks_actions = true;
   const auto script = [](int step, int action, Frame frame) {
     EXPECT_TRUE(action == 0 || step == 2);
@@ -187,7 +188,7 @@ TEST(Dqn, StopsAtANumberThatIsNotFinite) {
       if (step == 37) frame.values[0] = value;
       return StepResult{step == 37 ? reward : 1};
     };
-    const auto envs = scripted_envs(kCounter, script, 1, pool);
+    const auto envs = scripted_envs(counter_spec(), script, 1, pool);
     Config config = settling_config();
     config.learning_rate = learning_rate;
     Dqn agent(config, *envs, pool);

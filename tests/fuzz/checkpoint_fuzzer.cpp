@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         training.scores.add(game.score);
     }
     training.best_model();
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // Refusing is right. Any other exception is a finding.
   }
   return 0;

@@ -54,7 +54,8 @@ class Child {
     int ready[2];
     EXPECT_EQ(pipe(ready) | pipe(life_), 0);
     char byte = 0;
-    if ((id_ = fork()) == 0) {
+    id_ = fork();
+    if (id_ == 0) {
       close(life_[1]);
       begin();
       close(ready[1]);
@@ -89,6 +90,7 @@ TEST_P(Lock, AdmitsOneOfSeveralThatStartTogether) {
   std::vector<std::unique_ptr<Writer>> writers(4);
   std::barrier start(std::ssize(writers));
   std::vector<std::jthread> threads;
+  threads.reserve(writers.size());
   for (auto& writer : writers) {
     threads.emplace_back([&] {
       start.arrive_and_wait();

@@ -1,5 +1,6 @@
 #include "settings/settings.h"
 
+#include "base/text.h"
 #include "env/registry.h"
 #include "runs.h"
 #include "settings/make_config.h"
@@ -146,7 +147,7 @@ TEST(Settings, ThoseWithoutEffectAreRefused) {
   for (const auto& [env, context, settings] : cases) {
     std::vector<std::string> keys;
     for (const Override& one : sources_of(env, settings).overrides) keys.push_back(one.key);
-    EXPECT_THAT(unused_keys(sources_of(env, context + " " + settings)),
+    EXPECT_THAT(unused_keys(sources_of(env, formatted("{} {}", context, settings))),
                 ::testing::UnorderedElementsAreArray(keys));
   }
   EXPECT_EQ(failure_of<UsageError>([] { make_config(sources_of("pong", "loss=squared")); }),
@@ -170,7 +171,7 @@ TEST(Settings, ThoseWithEffectOrSwitchedOffAreTaken) {
       {"lunarlander", "lander_wind=true", "lander_wind_power=1"},
   };
   for (const auto& [env, context, settings] : cases) {
-    EXPECT_THAT(unused_keys(sources_of(env, context + " " + settings)), ElementsAre());
+    EXPECT_THAT(unused_keys(sources_of(env, formatted("{} {}", context, settings))), ElementsAre());
   }
 }
 

@@ -41,12 +41,14 @@ class DenseReference {
   /// Adds the last observation's share to `gradients`.
   void backward(const Values& output_slopes) {
     std::vector<Values> slopes;
+    slopes.reserve(values_.size());
     for (const Values& value : values_) slopes.emplace_back(value.size());
     slopes.back() = output_slopes;
     for (size_t i = architecture_.operations.size(); i-- > 0;) {
-      for (size_t out = 0; const double slope : slopes[i + 1]) {
-        if (++out, slope == 0) continue;
-        number(architecture_.operations[i], out - 1, [&](Source source, double derivative) {
+      for (size_t out = 0; out < slopes[i + 1].size(); ++out) {
+        const double slope = slopes[i + 1][out];
+        if (slope == 0) continue;
+        number(architecture_.operations[i], out, [&](Source source, double derivative) {
           (source.is_parameter ? gradients : slopes)[source.array][source.index] +=
               slope * derivative;
         });
