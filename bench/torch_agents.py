@@ -81,7 +81,7 @@ def munchausen_loss(target: nn.Module, predicted: torch.Tensor, batch: Batch) ->
         now, later = both.chunk(2)
         bonus = (temperature * now.log_softmax(1)[batch.rows, batch.actions]).clamp(min=-1)
         wanted = batch.rewards + weight * bonus + GAMMA * temperature * later.logsumexp(1)
-    return functional.huber_loss(predicted[:, 0], wanted)
+    return functional.mse_loss(predicted[:, 0], wanted)
 
 
 def return_loss(_: nn.Module, predicted: torch.Tensor, batch: Batch) -> torch.Tensor:
