@@ -46,6 +46,7 @@ struct Config {
   // The run.
   std::string env;
   std::string preset;
+  std::string label;
   int64_t steps = 100'000;
   uint64_t seed = 0;
   int threads = 0;

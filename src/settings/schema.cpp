@@ -54,6 +54,8 @@ std::vector<SettingSection> make_schema() { return {
       "Stop when the mean score of the last 100 games reaches this, once there are 100."),
   row("time_limit_seconds", &Config::time_limit_seconds, OrNone{Seconds{{1e-3, 1e9}}},
       "Stop after this long. Each resume has the whole time again."),
+  row("label", &Config::label, Caption{},
+      "Names the run's arm in reports."),
   row("threads", &Config::threads, Count{0, 1024},
       "Threads to use, up to one for each available core, which 0 means. No result depends on it."),
   row("device", &Config::device, Choice{{"cpu", "cuda"}},

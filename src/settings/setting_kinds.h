@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "qrush/config.h"
 #include "settings/setting_value.h"
+#include "settings/settings_toml.h"
 
 /// The kinds of value that settings take. `read` gives nothing for a value that the kind does not
 /// accept, `write` is its inverse, and `describe` completes "the setting must be ...".
@@ -81,6 +82,14 @@ struct Name {
   }
   static SettingValue write(const std::string& text) { return {text}; }
   static std::string describe() { return "a name of up to 200 bytes"; }
+};
+
+/// A name that is only shown, and so may look like a number: `--set label=2`.
+struct Caption : Name {
+  static std::optional<std::string> read(const SettingValue& value) {
+    if (std::holds_alternative<std::string>(value.held)) return Name::read(value);
+    return Name::read({format_setting_value(value)});
+  }
 };
 
 /// An enum, by the names of its enumerators in their order.
