@@ -13,6 +13,8 @@
 
 namespace qrush {
 
+struct ModelFile;
+
 struct EvalOptions {
   int episodes = 10;
   uint64_t seed = 0;
@@ -48,6 +50,8 @@ class Policy {
   /// `path` is a model file, or a run directory, which stands for its best model. Zero `threads`
   /// means one for each core. Throws Error for a file that is damaged or from a newer release.
   explicit Policy(const std::filesystem::path& path, int threads = 1);
+  /// For the library's own use, as is `model`.
+  Policy(ModelFile model, int threads);
   Policy(Policy&&) noexcept;
   Policy& operator=(Policy&&) noexcept;
   ~Policy();
@@ -56,6 +60,7 @@ class Policy {
   const Config& config() const;
   const EnvSpec& spec() const;
   int64_t trained_steps() const;
+  const ModelFile& model() const;
 
   /// For each action of `spec()`, its number in Gymnasium's environment. It differs from the
   /// action's index only where the `actions` setting chose among an Atari game's actions.

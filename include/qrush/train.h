@@ -10,6 +10,7 @@
 
 #include "qrush/config.h"
 #include "qrush/env.h"
+#include "qrush/policy.h"
 #include "qrush/settings.h"
 
 namespace qrush {
@@ -48,6 +49,25 @@ struct RunStatus {
   std::optional<double> mean_score_100;
 };
 
+/// What a callback may do to its run. A request that cannot be met gets a UsageError.
+class LiveRun {
+ public:
+  virtual ~LiveRun() = default;
+
+  /// Adds a number to metrics.csv and to TensorBoard, at the step that the callback was told of.
+  virtual void log(std::string_view name, double value) = 0;
+
+  /// A copy of the network as it is now.
+  virtual Policy policy() const = 0;
+
+  /// The settings, with the changes so far.
+  virtual Config config() const = 0;
+
+  /// Makes all of these changes or none; docs/callbacks.md lists the settings that can change.
+  /// They act from the next round on, and a resumed run keeps them.
+  virtual void set(const std::vector<Override>& changes) = 0;
+};
+
 /// Called on the thread that called `train`. A callback that returns false or throws stops the run,
 /// after a checkpoint; the exception then goes on to the caller.
 struct Callbacks {
@@ -56,6 +76,8 @@ struct Callbacks {
   std::function<bool(const RunStatus&)> on_progress{};
   /// Stops the run after a checkpoint once it is true. Any thread or signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
+  /// Called first, with a handle that the other callbacks may use until the run ends.
+  std::function<void(LiveRun&)> on_start{};
 };
 
 struct TrainOptions {

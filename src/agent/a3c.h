@@ -21,6 +21,7 @@ class A3c final : public Agent {
   int64_t updates() const override { return updates_; }
   double epsilon() const override { return 0; }
   Weights weights() const override { return shared_->weights(); }
+  Config& config() override { return config_; }
   void persist(Sections& sections) override;
 
  private:
@@ -28,7 +29,7 @@ class A3c final : public Agent {
   void update(int worker);
   std::span<const float> predict();
 
-  const Config config_;
+  Config config_;
   const EnvSpec spec_;
   const Architecture architecture_;
   const ActorCriticLoss loss_;

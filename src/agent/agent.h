@@ -57,6 +57,9 @@ class Agent {
   virtual double epsilon() const = 0;
   virtual Weights weights() const = 0;
 
+  /// Its own copy of the settings. Those of its schedules may be changed between rounds.
+  virtual Config& config() = 0;
+
   /// Saves or restores everything, the environments included, between calls of `advance`.
   virtual void persist(Sections& sections) = 0;
 };

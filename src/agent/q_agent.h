@@ -24,6 +24,7 @@ class QAgent : public Agent {
   int64_t updates() const final { return updates_; }
   double epsilon() const final;
   Weights weights() const final { return online_->weights(); }
+  Config& config() final { return config_; }
   void persist(Sections& sections) final;
 
   int64_t target_copies() const { return target_copies_; }
@@ -56,7 +57,7 @@ class QAgent : public Agent {
   /// counts alone, so a resumed run draws it again.
   void draw_noise();
 
-  const Config config_;
+  Config config_;
   const Architecture architecture_;
   const UpdateRule rule_;
   Replay replay_;

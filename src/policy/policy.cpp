@@ -13,8 +13,8 @@
 namespace qrush {
 
 struct Policy::Parts {
-  Parts(const std::filesystem::path& file, int threads)
-      : model(read_model_file(file)),
+  Parts(ModelFile contents, int threads)
+      : model(std::move(contents)),
         config(parse_stored_settings(model.settings_toml)),
         pool(thread_count(threads)) {
     validate(model.spec);
@@ -66,11 +66,14 @@ Policy::Policy(const std::filesystem::path& path, int threads) {
     throw UsageError(formatted("there is no model at {}", file.string()));
   }
   try {
-    parts_ = std::make_unique<Parts>(file, threads);
+    parts_ = std::make_unique<Parts>(read_model_file(file), threads);
   } catch (const Error& error) {
     throw Error(formatted("cannot load {}: {}", file.string(), error.what()));
   }
 }
+
+Policy::Policy(ModelFile model, int threads)
+    : parts_(std::make_unique<Parts>(std::move(model), threads)) {}
 
 Policy::Policy(Policy&&) noexcept = default;
 Policy& Policy::operator=(Policy&&) noexcept = default;
@@ -79,6 +82,7 @@ Policy::~Policy() = default;
 const Config& Policy::config() const { return parts_->config; }
 const EnvSpec& Policy::spec() const { return parts_->model.spec; }
 int64_t Policy::trained_steps() const { return parts_->model.steps; }
+const ModelFile& Policy::model() const { return parts_->model; }
 std::span<const int> Policy::action_numbers() const { return parts_->model.action_numbers; }
 const std::string& Policy::spaces_json() const { return parts_->model.spaces_json; }
 

@@ -51,6 +51,10 @@ void Replay::begin_episode(int lane, std::span<const uint8_t> first_frame) {
   lanes_[lane] = {.frame = add_frame(lane, first_frame, kNoFrame)};
 }
 
+void Replay::add_opening_frame(int lane, std::span<const uint8_t> frame) {
+  lanes_[lane].frame = add_frame(lane, frame, lanes_[lane].frame);
+}
+
 void Replay::add(int lane, int action, float reward, bool terminal,
                  std::span<const uint8_t> next_frame) {
   Lane& episode = lanes_[lane];

@@ -44,6 +44,9 @@ class Replay {
 
   void begin_episode(int lane, std::span<const uint8_t> first_frame);
 
+  /// For an episode whose first observation is a stack of different frames: the next of them.
+  void add_opening_frame(int lane, std::span<const uint8_t> frame);
+
   /// An episode that is cut off needs no mark: it just has no later transition.
   void add(int lane, int action, float reward, bool terminal, std::span<const uint8_t> next_frame);
 
