@@ -60,6 +60,13 @@ struct Config {
   double eval_epsilon = 0;
   BestModelChoice best_model = BestModelChoice::kHighestScore;
 
+  // Earlier models and logged play.
+  /// Paths, or empty. Give them to make_config, which fits the other settings to them.
+  std::string init;
+  std::string dataset;
+  double conservative_weight = 1;
+  bool record_play = false;
+
   // The network.
   std::vector<Convolution> convolutions = {{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
   std::vector<int> hidden = {64, 64};
@@ -119,6 +126,7 @@ struct Config {
   double learning_rate = 1e-4;
   std::optional<double> learning_rate_end;
   int64_t learning_rate_decay_steps = 100'000;
+  int64_t learning_rate_warmup_steps = 0;
   double adam_epsilon = 1e-8;
   double rmsprop_epsilon = 1e-5;
   GradientClip gradient_clip = GradientClip::kGlobal;

@@ -83,6 +83,15 @@ inline constexpr Condition kTargetCopies{"target copies",
     return run.algorithm == Algorithm::kFittedQ || run.target_update_every > 0 ||
            run.target_update_on_episode_end; }};
 
+// The source of experience.
+inline constexpr Condition kDataset{"`dataset`", {"dataset"},
+    [](Run run, Env) { return !run.dataset.empty(); }};
+inline constexpr Condition kPlay{"play of its own", {"dataset"},
+    [](Run run, Env) { return run.dataset.empty(); }};
+// With a data set, each step is one update.
+inline constexpr Condition kPlayToPace{kPlay.what, kPlay.keys,
+    [](Run run, Env) { return run.dataset.empty() || run.train_every == 1; }};
+
 // The network.
 inline constexpr Condition kStages{"`residual_stages`", {"residual_stages"},
     [](Run run, Env) { return !run.residual_stages.empty(); }};

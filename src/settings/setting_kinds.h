@@ -92,6 +92,15 @@ struct Caption : Name {
   }
 };
 
+/// A file or directory, whose name may look like a number.
+struct Location : Name {
+  static std::optional<std::string> read(const SettingValue& value) {
+    if (const auto* text = std::get_if<std::string>(&value.held)) return *text;
+    return format_setting_value(value);
+  }
+  static std::string describe() { return "a path"; }
+};
+
 /// An enum, by the names of its enumerators in their order.
 struct Choice {
   std::vector<std::string> names;
