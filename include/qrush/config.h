@@ -32,6 +32,8 @@ enum class FireMode {
   kForced,
 };
 
+inline constexpr int kAtariHistory = 4;
+
 struct Convolution {
   int channels = 0;
   int kernel = 0;
@@ -68,12 +70,16 @@ struct Config {
   bool record_play = false;
 
   // The network.
+  /// Zero stands for kAtariHistory in an Atari game, and for 1 elsewhere.
+  int history = 0;
+  HistoryPadding history_padding = HistoryPadding::kRepeat;
   std::vector<Convolution> convolutions = {{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
   std::vector<int> hidden = {64, 64};
   NetworkForm network_form = NetworkForm::kState;
   Initialization initialization = Initialization::kPyTorch;
   std::optional<double> head_init_limit;
   double input_gain = 1;
+  bool scale_observations = false;
   bool dueling = false;
   int atoms = 1;
   double value_min = -10;
@@ -112,6 +118,7 @@ struct Config {
   Loss loss = Loss::kHuber;
   bool clip_rewards = false;
   double reward_scale = 1;
+  std::optional<double> typical_reward;
   std::optional<double> terminal_reward;
   std::optional<double> mask_margin;
   double value_weight = 0.25;
@@ -139,12 +146,16 @@ struct Config {
   int64_t epsilon_decay_starts = 0;
   int64_t epsilon_decay_steps = 10'000;
   double epsilon_decay_rate = 0.999;
+  int random_hold_max = 1;
+  double novelty_bonus = 0;
 
   // Gymnasium environments.
   /// A JSON object, or empty.
   std::string env_kwargs;
   ImageLayout image_layout = ImageLayout::kAuto;
   bool signed_images = false;
+  bool grid_codes = false;
+  bool mixed_images = false;
 
   // Atari.
   int frame_skip = 4;
@@ -152,8 +163,6 @@ struct Config {
   int frame_skip_max = 0;
   FramePooling frame_pooling = FramePooling::kMax;
   double sticky_actions = 0;
-  int history = 4;
-  HistoryPadding history_padding = HistoryPadding::kRepeat;
   int crop_top = 0;
   int crop_bottom = 0;
   int noop_max = 30;

@@ -31,12 +31,20 @@ struct EnvSpec {
   std::vector<std::string> action_names{};
   /// Whether the environment fills Frame::allowed.
   bool masks_actions = false;
+  /// Floats that come with each image, in Frame::values.
+  int numbers_beside_image = 0;
 
   int action_count() const { return static_cast<int>(action_names.size()); }
   size_t frame_elements() const { return static_cast<size_t>(channels) * height * width; }
-  size_t frame_bytes() const {
-    return frame_elements() * (kind == Kind::kVector ? sizeof(float) : 1);
+  /// In memory, a frame is its pixels and then, at the next multiple of four bytes, its floats.
+  size_t frame_pixels() const { return kind == Kind::kImage ? frame_elements() : 0; }
+  size_t frame_floats() const {
+    return kind == Kind::kImage ? numbers_beside_image : frame_elements();
   }
+  size_t floats_offset_bytes() const {
+    return frame_floats() == 0 ? frame_pixels() : (frame_pixels() + 3) / 4 * 4;
+  }
+  size_t frame_bytes() const { return floats_offset_bytes() + frame_floats() * sizeof(float); }
 
   bool operator==(const EnvSpec&) const = default;
 };

@@ -58,8 +58,8 @@ inline constexpr Condition kMasks{"action masks", {"env"},
     [](Run, Env env) { return env.masks_actions.value_or(true); }};
 inline constexpr Condition kSkipCanVary{"a value from `frame_skip` up", {"frame_skip"},
     [](Run run, Env) { return run.frame_skip_max >= run.frame_skip; }};
-inline constexpr Condition kHistory{"`history` above 1", {"history"},
-    [](Run run, Env) { return run.history > 1; }};
+inline constexpr Condition kHistory{"`history` above 1", {"history"}, [](Run run, Env env) {
+    return run.history > 1 || (run.history == 0 && kAtari.holds(run, env)); }};
 inline constexpr Condition kWind{"`lander_wind`", {"lander_wind"},
     [](Run run, Env) { return run.lander_wind; }};
 
@@ -108,6 +108,8 @@ inline constexpr Condition kDistribution{"a distribution", {"objective"},
     [](Run run, Env) { return objective_of(run) != "scalar"; }};
 inline constexpr Condition kCategorical{"a categorical distribution", {"objective", "atoms"},
     [](Run run, Env) { return objective_of(run) == "categorical"; }};
+inline constexpr Condition kUnboundedValues{"a scalar Q, quantiles or A3C", {"objective", "atoms"},
+    [](Run run, Env env) { return !kCategorical.holds(run, env); }};
 inline constexpr Condition kNoisy{"`noisy`", {"noisy"},
     [](Run run, Env) { return run.noisy; }};
 

@@ -73,7 +73,7 @@ constexpr ForeignName kForeignNames[] = {
   {"_init_setup_model", "there is no counterpart"},
 
   // The Zoo's wrappers.
-  {"frame_stack n_stack", "use history for an Atari game, and wrap any other environment"},
+  {"frame_stack n_stack", "use history"},
   {"env_wrapper vec_env_wrapper monitor_kwargs",
    "there is no counterpart: the preset zoo has Atari's preprocessing, and Python takes an "
    "environment that you have wrapped"},

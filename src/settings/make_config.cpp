@@ -25,7 +25,10 @@ class UserSettings {
   explicit UserSettings(const ConfigSources& sources) {
     if (!sources.file.empty()) {
       const std::string toml = read_settings_text(sources.file);
-      add(parse_settings(toml, sources.file.string()), written_values(toml));
+      std::vector<Assignment> listed = parse_settings(toml, sources.file.string());
+      const std::optional<Config> written = written_values(toml);
+      correct_early_history(listed, written);
+      add(listed, written);
     }
     std::vector<Assignment> overrides;
     overrides.reserve(sources.overrides.size());
@@ -97,6 +100,7 @@ Config layered(const ConfigSources& sources, std::span<const Assignment> users) 
   assign(config, parse_settings(env.settings_toml, named.env));
   assign(config, users);
   yield_to_users(config, users);
+  if (config.history == 0) config.history = env.family == "atari" ? kAtariHistory : 1;
   config.env = env.name;
   config.preset = preset;
   return config;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "env/registry.h"
 #include "qrush/error.h"
 #include "settings/schema.h"
 #include "settings/settings.h"
@@ -54,6 +55,19 @@ std::vector<Assignment> defaults_of_later_settings() {
     if (!is_of_first_release(setting.key)) defaults.push_back({setting.key, setting.get({}), ""});
   }
   return defaults;
+}
+
+void correct_early_history(std::vector<Assignment>& record, const std::optional<Config>& written) {
+  const auto history = std::ranges::find(record, "history", &Assignment::key);
+  const bool early = !std::ranges::contains(record, "scale_observations", &Assignment::key);
+  if (!early || history == record.end() || !is_run_record(record)) return;
+  Config listed;
+  for (const Assignment& one : record) {
+    if (one.key == "env" || one.key == "history") assign(listed, {&one, 1});
+  }
+  const std::optional<EnvName> native = find_env(listed.env);
+  const bool edited = written && written->history == 0 && listed.history != kAtariHistory;
+  if (!edited && !(native && native->family == "atari")) history->value = {int64_t{1}};
 }
 
 std::string note_of_written_values(const Config& config) {

@@ -20,6 +20,11 @@ bool is_run_record(std::span<const Assignment> assignments);
 /// its preset says now.
 std::vector<Assignment> defaults_of_later_settings();
 
+/// Early releases stacked frames only in Atari games, yet recorded a `history` for every run. This
+/// makes such a record say what its run did. `written` tells if its user has edited the value.
+void correct_early_history(std::vector<Assignment>& record,
+                           const std::optional<Config>& written = {});
+
 /// The comment that ends a record, by which edits to it can be told.
 std::string note_of_written_values(const Config& config);
 

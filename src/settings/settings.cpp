@@ -73,7 +73,9 @@ std::string read_settings_text(const std::filesystem::path& file) {
 }
 
 std::vector<Assignment> read_settings_file(const std::filesystem::path& file) {
-  return parse_settings(read_settings_text(file), file.string());
+  std::vector<Assignment> assignments = parse_settings(read_settings_text(file), file.string());
+  correct_early_history(assignments);
+  return assignments;
 }
 
 std::string to_toml(const Config& config) {
@@ -94,8 +96,10 @@ std::string acting_settings_toml(const Config& config) {
 
 Config parse_stored_settings(std::string_view toml) {
   try {
+    std::vector<Assignment> assignments = parse_settings(toml, "its settings");
+    correct_early_history(assignments);
     Config config;
-    assign(config, parse_settings(toml, "its settings"));
+    assign(config, assignments);
     return config;
   } catch (const UsageError& error) {
     throw Error(formatted("{}; a newer qrush may have written it", error.what()));

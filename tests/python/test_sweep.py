@@ -258,7 +258,7 @@ def test_search_prunes_and_takes_up_a_broken_trial():
         ("envs = rover", "a.toml: .*line 1"),
         ('envs = "rover"\nfetch_every_seconds = "none"', "fetch_every_seconds must be a time"),
         ('envs = "rover"\n[settings]\nbuffer_size = 9', "use replay_capacity"),
-        ('envs = "rover"\n[settings]\nhistory = 2', "history = 2 would have no effect"),
+        ('envs = "rover"\n[settings]\nframe_skip = 2', "frame_skip = 2 would have no effect"),
         ('envs = "rover"\n[grid]\natoms = [1, 5]\nloss = ["huber"]', "atoms=5,loss=huber: loss"),
         ('envs = "rover"\n[grid]\nalgorithm = ["dqn", "a3c"]', "algorithm=a3c: dueling"),
         ('envs = "pong"\n[grid]\nactions = [["FIRE"], ["JUMP"]]', "no action 'JUMP'"),

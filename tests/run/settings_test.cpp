@@ -126,7 +126,7 @@ TEST(Settings, ThoseWithoutEffectAreRefused) {
       {"breakout", "preset=rainbow",
        "epsilon_decay_steps=9 epsilon_decay_starts=9 epsilon_schedule=linear"},
       {"cartpole", "seed=1",
-       "history=4 convolutions=[[1,1,1]] residual_stages=4 frame_skip=4 "
+       "history_padding=zeros convolutions=[[1,1,1]] residual_stages=4 frame_skip=4 "
        "sticky_actions=true fire=forced actions=FIRE rover_cells=9 lander_gravity=-1 "
        "value_weight=1 "
        "entropy_weight=1 q_lambda=1 munchausen_weight=1 munchausen_temperature=1 mask_margin=1"},
@@ -142,7 +142,7 @@ TEST(Settings, ThoseWithoutEffectAreRefused) {
        "adam_epsilon=1 target_tau=0.5 layer_norm=true"},
       {"cartpole", "preset=textbook", "epsilon_decay_steps=5"},
       {"lunarlander", "seed=1", "lander_wind_power=1 lander_turbulence_power=1"},
-      {"mine", "seed=1", "history=2 noop_max=5 max_episode_frames=9"},
+      {"mine", "seed=1", "noop_max=5 max_episode_frames=9"},
   };
   for (const auto& [env, context, settings] : cases) {
     std::vector<std::string> keys;
@@ -200,12 +200,12 @@ TEST(Settings, ARunsFileIsTakenWholeButNotAnEditWithoutEffect) {
   };
   EXPECT_THAT(edited("noisy = true", "noisy = false"), ElementsAre());
   EXPECT_THAT(edited("noise_scale = 2", "noise_scale = 3"), ElementsAre());
-  EXPECT_THAT(edited("history = 4\n", ""), ElementsAre());
+  EXPECT_THAT(edited("frame_skip = 4\n", ""), ElementsAre());
   EXPECT_THAT(edited("# written = {", "# written = "), ElementsAre());
   EXPECT_THAT(edited("", "", "atoms=5 noisy=false preset=FAST"), ElementsAre());
-  EXPECT_THAT(edited("history = 4", "history = 2"), ElementsAre("history"));
+  EXPECT_THAT(edited("frame_skip = 4", "frame_skip = 2"), ElementsAre("frame_skip"));
   EXPECT_THAT(edited(R"(loss = "squared")", R"(loss = "huber")", "atoms=5"), ElementsAre("loss"));
-  EXPECT_THAT(edited("", "", "history=4"), ElementsAre("history"));
+  EXPECT_THAT(edited("", "", "frame_skip=4"), ElementsAre("frame_skip"));
   EXPECT_THAT(edited("", "", "preset=zoo"), ElementsAre("preset"));
 }
 

@@ -80,7 +80,7 @@ class AtariEnv final : public Env, public Drawable {
             .channels = 1,
             .height = kFrameSide,
             .width = kFrameSide,
-            .history = config_.history,
+            .history = config_.history > 0 ? config_.history : kAtariHistory,
             .padding = repeats ? EnvSpec::Padding::kRepeat : EnvSpec::Padding::kZeros,
             .action_names = names_of(actions_),
             .masks_actions = forces_fire_};
