@@ -19,6 +19,7 @@ enum class GradientClip { kNone, kGlobal, kPerTensor };
 enum class EpsilonSchedule { kLinear, kExponential };
 enum class FramePooling { kMax, kLast };
 enum class HistoryPadding { kRepeat, kZeros };
+enum class EnvWorkers { kNever, kAuto, kAlways };
 enum class ImageLayout { kAuto, kChannelsFirst, kChannelsLast, kFlat };
 
 /// How FIRE is pressed for the agent in games that have it.
@@ -156,6 +157,11 @@ struct Config {
   bool signed_images = false;
   bool grid_codes = false;
   bool mixed_images = false;
+
+  // Workers and players.
+  EnvWorkers env_workers = EnvWorkers::kNever;
+  std::optional<double> worker_timeout_seconds;
+  double random_opponents = 0;
 
   // Atari.
   int frame_skip = 4;

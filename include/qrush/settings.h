@@ -23,6 +23,8 @@ struct EnvProfile {
   bool discrete = false;
   /// The setting of that name: what brings the inputs to a magnitude of about one.
   double input_gain = 1;
+  /// Several players move in turn.
+  bool turn_based = false;
 };
 
 /// Where settings come from. From weakest to strongest: Config's defaults, the preset, what an id

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/thread_pool.h"
@@ -32,8 +33,8 @@ struct EnvSlot {
 
   int action = 0;
 
-  /// `result` and `next_frame` are the outcome of `action`. False only in a group that spends a
-  /// whole step on restarting an environment.
+  /// `result` and `next_frame` are the outcome of `action`. False where a group spends a whole
+  /// step on restarting an environment, or a player waits for its turn.
   bool stepped = false;
   StepResult result;
   FrameBuffer next_frame;
@@ -41,6 +42,8 @@ struct EnvSlot {
   /// A new episode has begun, with `first_frame`.
   bool restarted = false;
   FrameBuffer first_frame;
+  /// With `restarted`: a game that has not ended is left out of the log.
+  bool drops_game = false;
 };
 
 /// Environments of one kind that step together and restart by themselves.
@@ -57,6 +60,9 @@ class EnvGroup {
   /// Steps environments `first` to `last` (exclusive); `slots` covers the whole group. The ranges
   /// of successive calls follow each other, and every action is set when a range begins at 0.
   virtual void step(std::span<EnvSlot> slots, int first, int last) = 0;
+
+  /// What an error message calls one environment. Empty if it needs no name.
+  virtual std::string name_of(int /*index*/) const { return {}; }
 
   /// As in Env.
   virtual bool persistent() const = 0;

@@ -15,7 +15,8 @@ namespace qrush {
 struct EnvSource {
   /// Makes one environment: for evaluation, and for training unless `group` is set.
   EnvFactory single{};
-  /// Makes the training environments, where they come only as a group. Its size is `num_envs`.
+  /// Makes the training environments, where they come only as a group. Its size is `num_envs`,
+  /// times the players of each.
   std::function<std::unique_ptr<EnvGroup>(const Config&)> group{};
   /// The list by whose positions others number the actions. If empty, the spec's own.
   std::vector<std::string> known_actions{};

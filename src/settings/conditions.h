@@ -17,6 +17,7 @@ struct EnvTraits {
   std::optional<bool> gymnasium{};
   std::optional<bool> images{};
   std::optional<bool> masks_actions{};
+  std::optional<bool> turn_based{};
 };
 
 /// Something that a setting needs in order to have an effect.
@@ -56,6 +57,10 @@ inline constexpr Condition kImageToLayOut{"images from Gymnasium", {"env"}, [](R
                : kGymnasium.holds(run, env) && kImages.holds(run, env); }};
 inline constexpr Condition kMasks{"action masks", {"env"},
     [](Run, Env env) { return env.masks_actions.value_or(true); }};
+inline constexpr Condition kTurns{"a turn-based game", {"env"},
+    [](Run run, Env env) { return kGymnasium.holds(run, env) && env.turn_based.value_or(true); }};
+inline constexpr Condition kWorkers{"workers", {"env_workers"},
+    [](Run run, Env) { return run.env_workers != EnvWorkers::kNever; }};
 inline constexpr Condition kSkipCanVary{"a value from `frame_skip` up", {"frame_skip"},
     [](Run run, Env) { return run.frame_skip_max >= run.frame_skip; }};
 inline constexpr Condition kHistory{"`history` above 1", {"history"}, [](Run run, Env env) {

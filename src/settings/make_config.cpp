@@ -108,7 +108,10 @@ Config layered(const ConfigSources& sources, std::span<const Assignment> users) 
 
 EnvTraits traits_in(const ConfigSources& sources, const Config& config) {
   const EnvSpec& spec = sources.profile.spec;
-  return traits_of(config, spec.channels > 0 ? std::optional(spec) : std::nullopt);
+  if (spec.channels == 0) return traits_of(config, std::nullopt);
+  EnvTraits traits = traits_of(config, spec);
+  traits.turn_based = sources.profile.turn_based;
+  return traits;
 }
 
 // What the preset that `config` names may have given it, beginning with nothing at all.

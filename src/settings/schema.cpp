@@ -63,6 +63,12 @@ std::vector<SettingSection> make_schema() { return {
       "Where the network trains. Evaluation and saved models compute on the CPU."),
   row("checkpoint_every", &Config::checkpoint_every, kStepsOrZero,
       "Steps between checkpoints; 0 means every minute, or less often if they take over 1% of it."),
+  row("env_workers", &Config::env_workers, Choice{{"never", "auto", "always"}},
+      "When Python environments step in processes of their own; \"auto\" is when they are slow.",
+      needs(kGymnasium).unless(R"("never")")),
+  row("worker_timeout_seconds", &Config::worker_timeout_seconds, OrNone{Seconds{{1e-3, 1e9}}},
+      "After this long, a step in a worker counts as hung. If not set, it is 30 seconds, or 20 "
+      "times the longest wait so far.", needs(kGymnasium, kWorkers)),
 }},
 
 {"The run", SettingUse::kLearning, {
@@ -78,6 +84,9 @@ std::vector<SettingSection> make_schema() { return {
       "Games in each of those evaluations.", needs(kEvaluations)),
   row("best_model", &Config::best_model, Choice{{"highest-score", "last"}},
       "Which network is kept as the best; \"last\" suits games whose scores say little."),
+  row("random_opponents", &Config::random_opponents, kFraction,
+      "The share of self-play's games in which all players but one move at random.",
+      needs(kTurns).unless("0")),
 }},
 
 {"Earlier models and logged play", SettingUse::kLearning, {

@@ -36,7 +36,6 @@ Training::Training(Config settings, EnvSource source, int64_t resumed_steps)
     throw UsageError("eval_every needs environments of its own, so give a factory, not instances");
   }
   envs_ = source_.training_group(config, resumed_steps, pool_);
-  config.num_envs = envs_->size();
   validate(envs_->spec());
   agent_ = make_agent(config, *envs_, pool_);
   judging_period_steps_ =
