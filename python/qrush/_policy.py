@@ -35,9 +35,10 @@ class Policy:
         actions: The environment's action for each column of `q_values`.
     """
 
-    def __init__(self, path: str | PathLike[str], *, threads: int = 1) -> None:
+    def __init__(self, path: str | PathLike[str] | core.Model, *, threads: int = 1) -> None:
         self._threads = as_integer("threads", threads, bits=32)
-        self._network = network = core.Policy(as_path("the model", path), self._threads)
+        source = path if isinstance(path, core.Model) else as_path("the model", path)
+        self._network = network = core.Policy(source, self._threads)
         self.settings: dict[str, Any] = tomllib.loads(network.settings_toml)
         self.trained_steps = network.trained_steps
         self.actions: NDArray[np.int64] = np.array(network.action_numbers)
@@ -67,6 +68,10 @@ class Policy:
     def encode(self, observation: object) -> NDArray[Any]:
         """The network's input: float32 [numbers] or uint8 [channels, height, width], or a batch."""
         return self._network.encode(self._encoder, observation)
+
+    def save(self, file: str | PathLike[str]) -> None:
+        """Writes a model file, which `qrush.load` and the command read."""
+        self._network.save(as_path("file", file))
 
     def export_onnx(self, file: str | PathLike[str]) -> None:
         """Writes an ONNX graph from a batch of "observations" to their "q_values"."""

@@ -14,23 +14,15 @@
 #include "bindings.h"
 #include "encoder.h"
 #include "gym_source.h"
+#include "io/model_file.h"
 #include "mask_reader.h"
 #include "math/exploration.h"
+#include "numpy_array.h"
 #include "qrush/play.h"
 #include "settings/settings.h"
 
 namespace qrush {
 namespace {
-
-/// An array that owns `values`, with a first axis if there is a `batch`.
-template <class T>
-nb::object to_numpy(std::vector<T> values, std::optional<size_t> batch, std::vector<size_t> shape) {
-  if (batch) shape.insert(shape.begin(), *batch);
-  auto* const held = new std::vector<T>(std::move(values));
-  const nb::capsule owner(held,
-                          [](void* data) noexcept { delete static_cast<std::vector<T>*>(data); });
-  return nb::cast(nb::ndarray<nb::numpy, T>(held->data(), shape.size(), shape.data(), owner));
-}
 
 std::span<const float> as_floats(const std::vector<uint8_t>& frames) {
   return {reinterpret_cast<const float*>(frames.data()), frames.size() / sizeof(float)};
@@ -57,6 +49,8 @@ uint64_t checked_seed(int64_t seed) {
 class SharedPolicy {
  public:
   SharedPolicy(const std::filesystem::path& path, int threads) : policy_(path, threads) {}
+
+  SharedPolicy(const ModelFile& model, int threads) : policy_(model, threads) {}
 
   const Policy& policy() const { return policy_; }
 
@@ -177,10 +171,13 @@ void bind_policy(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   nb::class_<Encoder>(module, "Encoder").def(nb::init<nb::handle>());
   nb::class_<MaskReader>(module, "MaskReader").def(nb::init<nb::handle>());
+  const nb::class_<ModelFile> model(module, "Model");
   nb::class_<SharedPolicy>(module, "Policy")
+      .def(nb::init<const ModelFile&, int>(), without_gil)
       .def(nb::init<const std::filesystem::path&, int>(), without_gil)
       .def_prop_ro("settings_toml",
                    [](Self self) { return acting_settings_toml(self.policy().config()); })
+      .def_prop_ro("model", [](Self self) -> const ModelFile& { return self.policy().model(); })
       .def_prop_ro("spaces_json", [](Self self) { return self.policy().spaces_json(); })
       .def_prop_ro("trained_steps", [](Self self) { return self.policy().trained_steps(); })
       .def_prop_ro("action_names", [](Self self) { return self.policy().spec().action_names; })

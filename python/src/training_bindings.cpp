@@ -13,6 +13,7 @@
 #include "env/registry.h"
 #include "gym_source.h"
 #include "progress.h"
+#include "setting_texts.h"
 #include "settings/make_config.h"
 #include "settings/settings.h"
 #include "termination.h"
@@ -23,14 +24,6 @@ namespace qrush {
 namespace {
 
 using Path = std::filesystem::path;
-using SettingTexts = std::vector<std::pair<std::string, std::string>>;
-
-std::vector<Override> overrides_of(const SettingTexts& settings) {
-  std::vector<Override> overrides;
-  overrides.reserve(settings.size());
-  for (const auto& [key, value] : settings) overrides.push_back({key, value});
-  return overrides;
-}
 
 /// Runs `run(callbacks, envs)` without the GIL. `hooks` is a qrush._training.Hooks.
 template <class Run>
