@@ -13,6 +13,7 @@ enum class DeviceKind { kCpu, kCuda };
 enum class NetworkForm { kState, kStateAction };
 enum class Initialization { kPyTorch, kGlorot, kHe };
 enum class DuelingStreams { kShared, kSeparate };
+enum class ValueSpacing { kEven, kLogarithmic };
 enum class Loss { kHuber, kSquared };
 enum class Optimizer { kAdam, kRmsProp, kRAdam };
 enum class GradientClip { kNone, kGlobal, kPerTensor };
@@ -85,6 +86,7 @@ struct Config {
   int atoms = 1;
   double value_min = -10;
   double value_max = 10;
+  ValueSpacing value_spacing = ValueSpacing::kEven;
   bool noisy = false;
   double noise_scale = 0.5;
   std::vector<int> residual_stages;
@@ -98,6 +100,7 @@ struct Config {
   int64_t replay_capacity = 100'000;
   int64_t learning_starts = 1'000;
   int batch_size = 32;
+  int sequence_steps = 1;
   int64_t train_every = 4;
   int updates_per_train = 1;
   int fit_epochs = 1;
@@ -115,10 +118,15 @@ struct Config {
   int n_step = 1;
   std::optional<int> n_step_max;
   int backups_per_reward = 20;
+  std::optional<int> n_step_start;
+  std::optional<double> gamma_start;
+  int64_t horizon_anneal_steps = 100'000;
+  double action_gap_weight = 0;
   bool double_q = false;
   Loss loss = Loss::kHuber;
   bool clip_rewards = false;
   double reward_scale = 1;
+  double reward_exponent = 1;
   std::optional<double> typical_reward;
   std::optional<double> terminal_reward;
   std::optional<double> mask_margin;
@@ -133,6 +141,7 @@ struct Config {
   Optimizer optimizer = Optimizer::kAdam;
   double learning_rate = 1e-4;
   std::optional<double> learning_rate_end;
+  int64_t learning_rate_decay_starts = 0;
   int64_t learning_rate_decay_steps = 100'000;
   int64_t learning_rate_warmup_steps = 0;
   double adam_epsilon = 1e-8;
@@ -177,6 +186,9 @@ struct Config {
   int64_t max_episode_frames = 108'000;
   /// ALE's action names; empty means the game's minimal set.
   std::vector<std::string> actions;
+  bool full_action_set = false;
+  std::optional<int> game_mode;
+  std::optional<int> game_difficulty;
 
   // The lunar lander.
   double lander_gravity = -10;

@@ -131,6 +131,8 @@ inline constexpr Condition kAtLeastNStep{"a value from `n_step` up", {"n_step"},
     [](Run run, Env) { return run.n_step_max >= run.n_step; }};
 inline constexpr Condition kNCanRise{"`n_step_max` above `n_step`", {"n_step_max", "n_step"},
     [](Run run, Env) { return run.n_step_max > run.n_step; }};
+inline constexpr Condition kHorizonMoves{"`n_step_start` or `gamma_start`",
+    {"n_step_start", "gamma_start"}, [](Run run, Env) { return run.n_step_start || run.gamma_start; }};
 inline constexpr Condition kMunchausen{"`munchausen`", {"munchausen"},
     [](Run run, Env) { return run.munchausen; }};
 
