@@ -8,6 +8,7 @@ namespace qrush {
 
 inline constexpr std::string_view kConfigFile = "config.toml";
 inline constexpr std::string_view kEpisodesFile = "episodes.csv";
+inline constexpr std::string_view kMetricsFile = "metrics.csv";
 inline constexpr std::string_view kEventsFile = "events.out.tfevents.0.qrush";
 inline constexpr std::string_view kSummaryFile = "summary.json";
 inline constexpr std::string_view kLastModelFile = "model.safetensors";
