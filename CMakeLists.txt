@@ -19,13 +19,12 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CondaForge)
+include(Fetch)
 include(Requirements)
 include(Targets)
 include(Embed)
-include(FetchSourceDistribution)
 include(Rewrite)
-
-qrush_find_dependencies()
 include(Cuda)
 
 add_subdirectory(src)

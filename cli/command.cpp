@@ -1,15 +1,13 @@
 #include "command.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "base/text.h"
 #include "env/registry.h"
 #include "eval_report.h"
 #include "listing.h"
+#include "os/process.h"
+#include "os/signals.h"
 #include "progress.h"
 #include "settings/settings.h"
-#include "stop_signals.h"
 #include "train/train.h"
 
 namespace qrush {
@@ -44,13 +42,13 @@ ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& con
                               .overrides = arguments.overrides,
                               .allow_custom_env = static_cast<bool>(context.other_envs)};
   const EnvProvider envs = env_provider(arguments, context);
-  const StopSignals signals;
+  const os::StopSignals signals;
   ProgressDisplay display(context.messages, context.terminal_columns);
   const auto show = [&](const RunStatus& status) {
     display.show(status);
     return true;
   };
-  const Callbacks callbacks{.on_progress = show, .interrupt = &StopSignals::received()};
+  const Callbacks callbacks{.on_progress = show, .interrupt = &os::StopSignals::received()};
   const RunStatus status =
       arguments.verb == Arguments::Verb::kTrain
           ? train(sources, {.directory = arguments.out, .callbacks = callbacks}, envs)
@@ -96,9 +94,9 @@ std::string run_play(const Arguments& arguments, const CommandContext& context) 
   Policy policy = prepare_games(arguments, options, /*default_threads=*/1);
   options.video = arguments.out;
   options.env = env_provider(arguments, context, &policy)(policy.config()).single;
-  const StopSignals signals;
+  const os::StopSignals signals;
   options.poll = [] {
-    if (StopSignals::received()) throw Interruption{};
+    if (os::StopSignals::received()) throw Interruption{};
   };
   std::string text;
   int number = 0;
@@ -154,14 +152,8 @@ ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
 
 }  // namespace
 
-int stderr_columns() {
-  constexpr int kUsualColumns = 80;
-  winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) return 0;
-  return size.ws_col > 0 ? size.ws_col : kUsualColumns;
-}
-
 ExitStatus run_command(std::span<const std::string> words, const CommandContext& context) {
+  const os::AnsiTerminal terminal;
   const auto fail = [&](ExitStatus status, std::string_view reason) {
     context.messages << formatted("qrush: {}\n", reason) << std::flush;
     return status;

@@ -28,9 +28,6 @@ struct CommandContext {
   };
 };
 
-/// A `terminal_columns` for std::cerr.
-int stderr_columns();
-
 /// Runs `qrush` with `words` as its arguments. While it trains, it handles SIGINT and SIGTERM.
 ExitStatus run_command(std::span<const std::string> words, const CommandContext& context);
 

@@ -1,8 +1,7 @@
-#include <vector>
-
 #include "command.h"
+#include "os/process.h"
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv + 1, argv + argc);
-  return qrush::run_command(words, {.terminal_columns = qrush::stderr_columns});
+  return qrush::run_command(qrush::os::command_words(argc, argv),
+                            {.terminal_columns = qrush::os::stderr_columns});
 }

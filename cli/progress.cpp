@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "os/process.h"
 
 namespace qrush {
 namespace {
@@ -49,16 +50,9 @@ std::string bar_line(const RunStatus& status, const std::string& figures, int co
   return formatted("[{:.<{}}] {}", done, room, figures);
 }
 
-// As one word of a shell's command, whatever it holds.
-std::string shell_word(const std::string& path) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("/._-").find(c) != std::string_view::npos;
-  };
-  std::string text = path.starts_with('-') ? "./" + path : path;
-  if (std::ranges::all_of(text, plain)) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
+// It must not be taken for a flag.
+std::string typed_path(const std::string& path) {
+  return os::shell_word(path.starts_with('-') ? "./" + path : path);
 }
 
 }  // namespace
@@ -101,7 +95,7 @@ std::string closing_message(const RunStatus& status) {
       "{}: {} steps and {} games in {}; mean score {} over the last {}\nNext: qrush {} {}\n",
       outcome_name(status.outcome), status.steps, status.episodes, short_duration(status.seconds),
       score_text(status), std::min<int64_t>(status.episodes, 100), complete ? "eval" : "resume",
-      shell_word(status.directory.string()));
+      typed_path(status.directory.string()));
 }
 
 }  // namespace qrush

@@ -1,4 +1,5 @@
 # Lowest layer first. Each uses only those above it in this list.
+add_subdirectory(os)
 add_subdirectory(base)
 add_subdirectory(nn)
 add_subdirectory(objective)

@@ -46,8 +46,9 @@ std::array<nb::object, kCount> unpack(const nb::object& result) {
                  : formatted("a value of type {}", nb::inst_name(result).c_str())));
   }
   std::array<nb::object, kCount> items;
-  for (size_t i = 0; i < kCount; ++i)
-    items[i] = nb::borrow(PySequence_Fast_GET_ITEM(result.ptr(), i));
+  const auto item_of = PyTuple_Check(result.ptr()) ? PyTuple_GetItem : PyList_GetItem;
+  for (Py_ssize_t i = 0; i < std::ssize(items); ++i)
+    items[i] = nb::borrow(item_of(result.ptr(), i));
   return items;
 }
 

@@ -12,11 +12,12 @@
 #include "command.h"
 #include "env/registry.h"
 #include "gym_source.h"
+#include "os/process.h"
+#include "os/signals.h"
 #include "progress.h"
 #include "setting_texts.h"
 #include "settings/make_config.h"
 #include "settings/settings.h"
-#include "termination.h"
 #include "train/train.h"
 #include "train/training.h"
 
@@ -28,7 +29,7 @@ using Path = std::filesystem::path;
 /// Runs `run(callbacks, envs)` without the GIL. `hooks` is a qrush._training.Hooks.
 template <class Run>
 auto with_hooks(nb::handle hooks, const Run& run) {
-  const DeferredTermination termination;
+  const os::DeferredTermination termination;
   std::atomic<bool>* const interrupted = termination.interrupted();
   const auto calling = [&](nb::handle function) {
     return [function, interrupted](const auto& argument) {
@@ -120,7 +121,7 @@ int command_with(const std::vector<nb::bytes>& arguments, nb::handle open, nb::h
     });
   };
   const nb::gil_scoped_release released;
-  return run_command(words, {.terminal_columns = stderr_columns,
+  return run_command(words, {.terminal_columns = os::stderr_columns,
                              .other_envs = open_envs,
                              .sweep = run_sweep,
                              .explain = explain_error});

@@ -1,4 +1,5 @@
 qrush_layer(base
   SOURCES arena.cpp memory_archive.cpp resources.cpp sections.cpp simd_target.cpp text.cpp
           thread_pool.cpp
-  LINKS hwy::hwy Threads::Threads)
+  USES os
+  LINKS hwy::hwy)

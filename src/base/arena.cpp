@@ -1,11 +1,10 @@
 #include "base/arena.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "os/process.h"
 #include "qrush/error.h"
 
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -26,7 +25,7 @@ constexpr size_t kMinRegionBytes = 8 * Arena::kHugePageBytes;
 
 void Arena::Unmap::operator()(void* region) const {
   ASAN_UNPOISON_MEMORY_REGION(region, bytes);
-  munmap(region, bytes);
+  os::unmap_pages(region, bytes);
 }
 
 void* Arena::take_bytes(size_t bytes) {
@@ -34,13 +33,12 @@ void* Arena::take_bytes(size_t bytes) {
   const size_t padded_bytes = round_up(bytes, kCacheLineBytes) + kCacheLineBytes;
   if (padded_bytes > free_bytes_) {
     free_bytes_ = std::max(padded_bytes, kMinRegionBytes) + kHugePageBytes;
-    free_ = mmap(nullptr, free_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (free_ == MAP_FAILED) {
+    free_ = os::map_pages(free_bytes_);
+    if (free_ == nullptr) {
       free_bytes_ = 0;
       throw Error(formatted("out of memory while allocating {} bytes", bytes));
     }
     regions_.emplace_back(free_, Unmap{free_bytes_});
-    madvise(free_, free_bytes_, MADV_HUGEPAGE);
     std::align(kHugePageBytes, padded_bytes, free_, free_bytes_);
   }
   auto* array = static_cast<std::byte*>(free_);

@@ -1,9 +1,5 @@
 #include "base/resources.h"
 
-#include <sched.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -13,7 +9,9 @@
 #include <vector>
 
 #include "base/text.h"
+#include "os/process.h"
 
+// Control groups and /proc are Linux's. Elsewhere their files are missing, and so set no limit.
 namespace qrush {
 namespace {
 
@@ -89,10 +87,7 @@ std::vector<fs::path> control_groups(const fs::path& root, std::string_view cont
 }  // namespace
 
 int available_cores(const fs::path& root) {
-  cpu_set_t mask;
-  double cores = sched_getaffinity(0, sizeof(mask), &mask) == 0
-                     ? CPU_COUNT(&mask)
-                     : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  double cores = os::allowed_cores();
   const auto cap = [&](std::optional<double> quota, std::optional<double> period) {
     if (quota && period) cores = std::min(cores, std::ceil(*quota / *period));
   };
@@ -106,9 +101,9 @@ int available_cores(const fs::path& root) {
 }
 
 uint64_t available_memory_bytes(const fs::path& root) {
-  const double physical_kib =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize()) / 1024;
-  double bytes = 1024 * number_after(root / "proc/meminfo", "MemAvailable:").value_or(physical_kib);
+  const os::MemoryLimits limits = os::memory_limits();
+  double bytes = 1024 * number_after(root / "proc/meminfo", "MemAvailable:")
+                            .value_or(static_cast<double>(limits.machine_bytes) / 1024);
   const auto cap = [&](std::optional<double> limit, double taken) {
     if (limit) bytes = std::min(bytes, std::max(*limit - taken, 0.0));
   };
@@ -127,13 +122,11 @@ uint64_t available_memory_bytes(const fs::path& root) {
     // This one also tells of the ancestors that a container cannot see.
     cap(number_after(group / "memory.stat", "hierarchical_memory_limit"), taken);
   }
-  for (const auto& [resource, label] :
-       {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
-    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-      cap(static_cast<double>(limit.rlim_cur),
-          1024 * number_after(root / "proc/self/status", label).value_or(0));
-    }
-  }
+  const auto in_use = [&](const std::string& label) {
+    return 1024 * number_after(root / "proc/self/status", label).value_or(0);
+  };
+  if (limits.address_space_bytes) cap(limits.address_space_bytes, in_use("VmSize:"));
+  if (limits.data_bytes) cap(limits.data_bytes, in_use("VmData:"));
   return static_cast<uint64_t>(bytes);
 }
 

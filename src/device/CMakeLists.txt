@@ -7,10 +7,6 @@ qrush_layer(device
           cuda/optimizer.cpp cuda/pass.cpp cuda/q_sweep.cpp cuda/sweep.cpp
   USES objective
   LINKS hwy::hwy qrush_gpu)
-# The kernels keep arrays of vectors, which vectors of unknown length cannot form; Arm uses NEON.
-# Processors too old for SSE4 get the portable code.
-target_compile_definitions(qrush_device PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Lets the optimiser's square roots vectorise.
 target_compile_options(qrush_device PRIVATE -fno-math-errno)
 set_source_files_properties(cpu/band_layers.cpp cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -8,7 +8,11 @@
 
 #define STBTT_STATIC
 #define STB_TRUETYPE_IMPLEMENTATION
+#if __has_include(<stb_truetype.h>)
 #include <stb_truetype.h>
+#else
+#include <imstb_truetype.h>  // conda-forge has it under Dear ImGui's name.
+#endif
 
 namespace qrush {
 

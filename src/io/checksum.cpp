@@ -6,15 +6,17 @@
 
 namespace qrush {
 
-Checksum::Checksum() : state_(XXH3_createState(), XXH3_freeState) {
-  if (XXH3_64bits_reset(state_.get()) != XXH_OK) throw std::bad_alloc();
-}
+struct Checksum::State {
+  XXH3_state_t xxh3;
+};
+
+Checksum::Checksum() : state_(std::make_shared<State>()) { XXH3_64bits_reset(&state_->xxh3); }
 
 void Checksum::add(std::span<const std::byte> data) {
-  XXH3_64bits_update(state_.get(), data.data(), data.size());
+  XXH3_64bits_update(&state_->xxh3, data.data(), data.size());
 }
 
-uint64_t Checksum::value() const { return XXH3_64bits_digest(state_.get()); }
+uint64_t Checksum::value() const { return XXH3_64bits_digest(&state_->xxh3); }
 
 void Checksum::verify([[maybe_unused]] uint64_t expected) const {
   // A fuzzer could never get past the checksum to the code behind it.

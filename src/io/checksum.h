@@ -4,8 +4,6 @@
 #include <memory>
 #include <span>
 
-struct XXH3_state_s;
-
 namespace qrush {
 
 /// XXH3, 64 bits. It detects damage, not forgery, so readers still check what they read.
@@ -20,7 +18,8 @@ class Checksum {
   void verify(uint64_t expected) const;
 
  private:
-  std::shared_ptr<XXH3_state_s> state_;
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace qrush

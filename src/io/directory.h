@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/file.h"
+#include "os/files.h"
 
 namespace qrush {
 
@@ -13,17 +14,13 @@ namespace qrush {
 class Directory {
  public:
   /// `path` is relative to `base`, unless it is absolute.
-  explicit Directory(std::filesystem::path path, const std::filesystem::path& base = {});
-  Directory(const Directory&) = delete;
-  Directory& operator=(const Directory&) = delete;
-  ~Directory();
+  explicit Directory(const std::filesystem::path& path, const std::filesystem::path& base = {});
 
   /// The path that it was opened by while that still leads to it, and else where it is now.
   std::filesystem::path path() const;
-  bool is_at(const std::filesystem::path& path) const;
-  int descriptor() const { return descriptor_; }
+  const os::OpenDirectory& handle() const { return open_; }
 
-  FilePath operator/(std::string_view name) const { return {descriptor_, name, path() / name}; }
+  FilePath operator/(std::string_view name) const { return {open_.route() / name, path() / name}; }
   bool has(std::string_view name) const;
   std::vector<std::string> names() const;
   /// Does nothing if it cannot.
@@ -31,7 +28,7 @@ class Directory {
 
  private:
   std::filesystem::path opened_as_;
-  int descriptor_;
+  os::OpenDirectory open_;
 };
 
 }  // namespace qrush

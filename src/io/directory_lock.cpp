@@ -1,19 +1,14 @@
 #include "io/directory_lock.h"
 
-#include <pthread.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
-#include <mutex>
 #include <optional>
 #include <random>
 #include <thread>
 
 #include "base/text.h"
 #include "io/run_files.h"
+#include "os/process.h"
 #include "qrush/error.h"
 
 namespace qrush {
@@ -27,93 +22,49 @@ constexpr auto kWatchPeriod = 100ms;
 constexpr int kClaimAttempts = 8;
 constexpr int kLongestBackOffMilliseconds = 50;
 
-/// Descriptors that a forked child closes, since it would otherwise share their locks.
-class UninheritedFiles {
- public:
-  static int open(const FilePath& path) {
-    [[maybe_unused]] static const int registered =
-        pthread_atfork([] { mutex_.lock(); }, [] { mutex_.unlock(); }, close_all_in_child);
-    const std::scoped_lock lock(mutex_);
-    const int file = openat(path.directory, path.name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0) throw_system_error("write", path.shown);
-    return files_.emplace_back(file);
-  }
+/// How the claims of this machine's processes begin.
+std::string local_claim_prefix() { return formatted("{}{}-", kClaimPrefix, os::machine_name()); }
 
-  static void close(int file) {
-    const std::scoped_lock lock(mutex_);
-    std::erase(files_, file);
-    ::close(file);
-  }
-
- private:
-  static void close_all_in_child() {
-    for (const int file : files_) ::close(file);
-    files_.clear();
-    mutex_.unlock();
-  }
-
-  static inline std::mutex mutex_;
-  static inline std::vector<int> files_;
-};
-
-/// How the claims of the processes that /proc shows here begin.
-const std::string& local_claim_prefix() {
-  static const std::string prefix = [] {
-    struct stat processes{};
-    stat("/proc/self/ns/pid", &processes);
-    std::string boot;
-    try {
-      boot = read_file("/proc/sys/kernel/random/boot_id", 100);
-    } catch (const Error&) {
-      boot = formatted("{:08x}", std::random_device()());  // Every other process counts as remote.
-    }
-    return formatted("{}{:.13}-{}-", kClaimPrefix, boot, processes.st_ino);
-  }();
-  return prefix;
+os::FileLock lock_file(const FilePath& path) try {
+  return os::FileLock(path.name);
+} catch (const std::system_error& error) {
+  throw_system_error("write", path.shown, error.code());
 }
 
 // Unlike `stat` alone, opening makes a network file system ask its server.
-std::optional<std::chrono::nanoseconds> modified_time(const FilePath& path) {
-  const int file = openat(path.directory, path.name.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file >= 0) close(file);
-  struct stat status{};
-  if (fstatat(path.directory, path.name.c_str(), &status, 0) != 0) return std::nullopt;
-  return std::chrono::seconds(status.st_mtim.tv_sec) +
-         std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+std::optional<std::filesystem::file_time_type> modified_time(const FilePath& path) {
+  if (std::FILE* const stream = os::open_stream(path.name, 'r')) std::fclose(stream);
+  std::error_code missing;
+  const auto time = std::filesystem::last_write_time(path.name, missing);
+  return missing ? std::nullopt : std::optional(time);
 }
 
 }  // namespace
 
 DirectoryLock::DirectoryLock(const Directory& directory)
     : directory_(directory),
-      process_(getpid()),
-      claim_(formatted("{}{}-{}", local_claim_prefix(), process_, directory.descriptor())),
-      locked_file_(UninheritedFiles::open(directory / kLockFile)) {
+      process_(os::process_id()),
+      claim_(formatted("{}{}-{}", local_claim_prefix(), process_, directory.handle().number())),
+      file_lock_(lock_file(directory / kLockFile)) {
   try {
-    const bool refused = flock(locked_file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (!refused && claim()) return;
+    if (file_lock_.state() != os::FileLock::State::kRefused && claim()) return;
     throw UsageError(formatted("{} is in use: this or another process is training it",
                                directory.path().string()));
   } catch (...) {
-    release();
+    directory_.remove(claim_);
     throw;
   }
 }
 
 DirectoryLock::~DirectoryLock() {
-  if (getpid() == process_) release();
-}
-
-void DirectoryLock::release() const {
-  directory_.remove(claim_);
-  flock(locked_file_, LOCK_UN);  // A child that is about to run a program still has the file open.
-  UninheritedFiles::close(locked_file_);
+  if (os::process_id() == process_) directory_.remove(claim_);
 }
 
 void DirectoryLock::renew() const {
-  if (getpid() != process_) throw Error("a forked child cannot go on with its parent's run");
-  if (utimensat(directory_.descriptor(), claim_.c_str(), nullptr, 0) == 0) return;
-  if (errno != ENOENT && errno != ESTALE) return;
+  if (os::process_id() != process_)
+    throw Error("a forked child cannot go on with its parent's run");
+  const FilePath claim = directory_ / claim_;
+  if (os::touch(claim.name) || errno != ENOENT) return;
   throw Error(formatted("cannot write {}: it was deleted, or another process has taken it over",
                         directory_.path().string()));
 }
@@ -136,16 +87,17 @@ bool DirectoryLock::claim() const {
   return false;
 }
 
-// A local claim names a process and its descriptor of the directory. Looking that up is misled by
+// A local claim names a process and its handle of the directory. Looking that up is misled by
 // neither a reused process number nor a claim that was copied along with its run.
 bool DirectoryLock::is_live(const std::string& other_claim) const {
-  if (!other_claim.starts_with(local_claim_prefix())) return is_being_renewed(other_claim);
-  const std::string owner = other_claim.substr(local_claim_prefix().size());
-  const size_t dash = owner.find('-');
-  const std::string link =
-      formatted("/proc/{}/fd/{}", owner.substr(0, dash), owner.substr(dash + 1));
-  const bool hidden = access(link.c_str(), F_OK) != 0 && errno != ENOENT;
-  return hidden ? is_being_renewed(other_claim) : directory_.is_at(link);
+  if (other_claim.starts_with(local_claim_prefix())) {
+    const std::string owner = other_claim.substr(local_claim_prefix().size());
+    const size_t dash = owner.find('-');
+    const auto open = directory_.handle().is_open_in(owner.substr(0, dash), owner.substr(dash + 1));
+    if (open) return *open;
+    if (file_lock_.state() == os::FileLock::State::kHeld) return false;  // It would have the lock.
+  }
+  return is_being_renewed(other_claim);
 }
 
 // Its age is taken from this claim's time, since only the file system's clock is common to both.

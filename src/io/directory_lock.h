@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 
 #include "io/directory.h"
@@ -11,7 +9,7 @@ namespace qrush {
 /// The sole right to write a directory. It ends with this object or with the process, and does not
 /// pass to a forked child.
 ///
-/// Some file systems have no `flock`, or one that other machines do not see. So a writer also puts
+/// Some file systems have no locks, or ones that other machines do not see. So a writer also puts
 /// a claim in the directory, a file whose name tells who it is, and gives way to any live one.
 class DirectoryLock {
  public:
@@ -29,12 +27,11 @@ class DirectoryLock {
   bool claim() const;
   bool is_live(const std::string& other_claim) const;
   bool is_being_renewed(const std::string& other_claim) const;
-  void release() const;
 
   const Directory& directory_;
-  pid_t process_;
+  int process_;
   std::string claim_;
-  int locked_file_;
+  os::FileLock file_lock_;
 };
 
 }  // namespace qrush

@@ -1,42 +1,30 @@
 #include "io/file.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
+#include <utility>
 
 #include "base/text.h"
+#include "os/files.h"
 #include "qrush/error.h"
 
 namespace qrush {
 
 File::File(const FilePath& path, Mode mode) : path_(path.shown), mode_(mode) {
-  constexpr std::array kFlags{O_RDONLY, O_WRONLY | O_CREAT | O_TRUNC,
-                              O_WRONLY | O_CREAT | O_APPEND};
-  constexpr std::array kStreamModes{"rb", "wb", "ab"};
-  const int descriptor =
-      openat(path.directory, path.name.c_str(), kFlags[std::to_underlying(mode)] | O_CLOEXEC, 0666);
-  check(descriptor >= 0);
-  stream_.reset(fdopen(descriptor, kStreamModes[std::to_underlying(mode)]));
-  if (!stream_) ::close(descriptor);
+  constexpr std::array kStreamModes{'r', 'w', 'a'};
+  stream_.reset(os::open_stream(path.name, kStreamModes[std::to_underlying(mode)]));
   check(stream_ != nullptr);
 }
 
 uint64_t File::size_bytes() {
   if (mode_ != Mode::kRead) flush();
-  struct stat status{};
-  check(fstat(fileno(stream_.get()), &status) == 0);
-  return status.st_size;
+  const std::optional<uint64_t> bytes = os::size_bytes(stream_.get());
+  check(bytes.has_value());
+  return bytes.value_or(0);
 }
 
-void File::seek(uint64_t offset) {
-  check(fseeko(stream_.get(), static_cast<off_t>(offset), SEEK_SET) == 0);
-}
+void File::seek(uint64_t offset) { check(os::seek(stream_.get(), offset)); }
 
-void File::cut(uint64_t size_bytes) {
-  check(ftruncate(fileno(stream_.get()), static_cast<off_t>(size_bytes)) == 0);
-}
+void File::cut(uint64_t size_bytes) { check(os::cut(stream_.get(), size_bytes)); }
 
 size_t File::read(std::span<std::byte> data) {
   if (data.empty()) return 0;
@@ -53,7 +41,7 @@ void File::flush() { check(std::fflush(stream_.get()) == 0); }
 
 void File::sync() {
   flush();
-  check(fsync(fileno(stream_.get())) == 0);
+  check(os::sync(stream_.get()));
 }
 
 void File::close() { check(std::fclose(stream_.release()) == 0); }
@@ -76,16 +64,15 @@ std::string read_file(const FilePath& path, size_t limit_bytes) {
 }
 
 void replace_file(const FilePath& path, const std::function<void(File&)>& write) {
-  const FilePath partial(path.directory, path.name.string() + ".partial", path.shown);
+  const FilePath partial(path.name.string() + ".partial", path.shown);
   try {
     File file(partial, File::Mode::kCreate);
     write(file);
     file.close();
-    if (renameat(path.directory, partial.name.c_str(), path.directory, path.name.c_str()) != 0) {
-      throw_system_error("write", path.shown);
-    }
+    if (!os::replace(partial.name, path.name)) throw_system_error("write", path.shown);
   } catch (...) {
-    unlinkat(path.directory, partial.name.c_str(), 0);
+    std::error_code ignored;
+    std::filesystem::remove(partial.name, ignored);
     throw;
   }
 }
@@ -94,9 +81,9 @@ void replace_file(const FilePath& path, std::string_view contents) {
   replace_file(path, [&](File& file) { file.write(contents); });
 }
 
-void throw_system_error(std::string_view action, const std::filesystem::path& path) {
-  const std::string reason = std::generic_category().message(errno);
-  throw Error(formatted("cannot {} {}: {}", action, path.string(), reason));
+void throw_system_error(std::string_view action, const std::filesystem::path& path,
+                        std::error_code reason) {
+  throw Error(formatted("cannot {} {}: {}", action, path.string(), reason.message()));
 }
 
 }  // namespace qrush

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <fcntl.h>
-
+#include <cerrno>
 #include <concepts>
 #include <cstdint>
 #include <cstdio>
@@ -11,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 namespace qrush {
 
@@ -18,10 +18,9 @@ namespace qrush {
 struct FilePath {
   template <std::convertible_to<std::filesystem::path> Path>
   FilePath(const Path& path) : name(path), shown(name) {}  // NOLINT(*-explicit-*)
-  FilePath(int descriptor, std::filesystem::path within, std::filesystem::path in_messages)
-      : directory(descriptor), name(std::move(within)), shown(std::move(in_messages)) {}
+  FilePath(std::filesystem::path route, std::filesystem::path in_messages)
+      : name(std::move(route)), shown(std::move(in_messages)) {}
 
-  int directory = AT_FDCWD;
   std::filesystem::path name;
   std::filesystem::path shown;
 };
@@ -70,7 +69,8 @@ std::string read_file(const FilePath& path, size_t limit_bytes);
 void replace_file(const FilePath& path, const std::function<void(File&)>& write);
 void replace_file(const FilePath& path, std::string_view contents);
 
-/// Throws Error: "cannot `action` `path`", with the reason that errno holds.
-[[noreturn]] void throw_system_error(std::string_view action, const std::filesystem::path& path);
+/// Throws Error: "cannot `action` `path`", with the reason.
+[[noreturn]] void throw_system_error(std::string_view action, const std::filesystem::path& path,
+                                     std::error_code reason = {errno, std::generic_category()});
 
 }  // namespace qrush

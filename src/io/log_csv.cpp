@@ -1,16 +1,12 @@
 #include "io/log_csv.h"
 
-#include <csv.h>
-
-#include <exception>
-#include <memory>
+#include <algorithm>
 
 #include "base/suggest.h"
 
 namespace qrush {
 namespace {
 
-constexpr size_t kBlockBytes = 1 << 16;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 char separator_of(std::string_view beginning) {
@@ -23,55 +19,69 @@ char separator_of(std::string_view beginning) {
   return place == std::string::npos ? ',' : text[place];
 }
 
+void skip_any(std::string_view& text, std::string_view characters) {
+  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+std::string_view take_until(std::string_view& text, std::string_view characters) {
+  const std::string_view taken = text.substr(0, text.find_first_of(characters));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+bool take_quote(std::string_view& text) {
+  const bool found = text.starts_with('"');
+  if (found) text.remove_prefix(1);
+  return found;
+}
+
+/// Leaves `text` at the one of `ends` that follows the cell. It reads RFC 4180 as leniently as a
+/// spreadsheet: blanks around a cell are dropped, and a stray quotation mark is text.
+std::string take_cell(std::string_view& text, std::string_view ends, std::string_view blanks) {
+  skip_any(text, blanks);
+  if (!take_quote(text)) {
+    const std::string_view cell = take_until(text, ends);
+    return std::string(cell.substr(0, cell.find_last_not_of(blanks) + 1));
+  }
+  std::string cell;
+  while (cell += take_until(text, "\""), take_quote(text)) {
+    std::string_view rest = text;
+    skip_any(rest, blanks);
+    if (rest.empty() || ends.contains(rest.front())) {
+      text = rest;
+      break;
+    }
+    take_quote(text);
+    cell += '"';
+  }
+  return cell;
+}
+
 }  // namespace
 
 void for_each_log_row(const FilePath& file, const std::function<void(CsvRow&)>& take) {
-  struct State {
-    const std::function<void(CsvRow&)>& take;
-    CsvRow row{};
-    std::exception_ptr error{};
-  } state{take};
-  const auto on_cell = [](void* text, size_t size, void* opaque) {
-    static_cast<State*>(opaque)->row.cells.emplace_back(
-        std::string_view(static_cast<char*>(text), size));
-  };
-  const auto on_row_end = [](int terminator, void* opaque) {
-    State& self = *static_cast<State*>(opaque);
-    self.row.has_line_end = terminator >= 0;
-    try {
-      if (!self.error) self.take(self.row);
-    } catch (...) {
-      self.error = std::current_exception();  // It must not pass through the C library.
-    }
-    self.row.cells.clear();
-  };
-
-  File input(file, File::Mode::kRead);
-  std::vector<char> block(kBlockBytes);
-  const auto read_block = [&] {
-    return std::string_view(block.data(), input.read(std::as_writable_bytes(std::span(block))));
-  };
-  std::string_view text = read_block();
+  const std::string contents = read_file(file, SIZE_MAX);
+  std::string_view text = contents;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  state.row.separator = separator_of(text.substr(0, 1000));
-
-  csv_parser parser{};
-  csv_init(&parser, 0);
-  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> freed(&parser, csv_free);
-  csv_set_delim(&parser, state.row.separator);
-  for (; !text.empty() && !state.error; text = read_block()) {
-    if (csv_parse(&parser, text.data(), text.size(), on_cell, on_row_end, &state) != text.size()) {
-      throw std::bad_alloc();  // A parser that is not strict has no other failure.
+  CsvRow row{.cells = {}, .separator = separator_of(text.substr(0, 1000))};
+  const std::string ends{row.separator, '\r', '\n'};
+  const std::string blanks = row.separator == '\t' ? " " : " \t";
+  const std::string between_rows = blanks + "\r\n";
+  while (skip_any(text, between_rows), !text.empty()) {
+    row.cells.assign(1, take_cell(text, ends, blanks));
+    while (text.starts_with(row.separator)) {
+      text.remove_prefix(1);
+      row.cells.push_back(take_cell(text, ends, blanks));
     }
+    row.has_line_end = !text.empty();
+    take(row);
   }
-  csv_fini(&parser, on_cell, on_row_end, &state);
-  if (state.error) std::rethrow_exception(state.error);
 }
 
 std::string quoted_cell(std::string_view text) {
-  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), ' ');
-  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
-  return quoted;
+  std::string quoted = "\"";
+  for (const char character : text) quoted.append(character == '"' ? 2 : 1, character);
+  return quoted + '"';
 }
 
 }  // namespace qrush

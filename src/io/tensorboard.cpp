@@ -1,10 +1,10 @@
 #include "io/tensorboard.h"
 
-#include <isa-l/crc.h>
-
+#include <array>
 #include <bit>
 #include <chrono>
-#include <protozero/pbf_writer.hpp>
+
+#include "base/protobuf.h"
 
 namespace qrush {
 namespace {
@@ -18,45 +18,47 @@ double unix_seconds() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-void append_with_masked_crc(std::string& record, void* data, size_t size) {
-  const uint32_t crc = ~crc32_iscsi(static_cast<unsigned char*>(data), static_cast<int>(size), ~0U);
-  const uint32_t masked = std::rotr(crc, 15) + 0xA282EAD8;
-  record.append(static_cast<const char*>(data), size);
-  record.append(reinterpret_cast<const char*>(&masked), sizeof(masked));
+uint32_t crc32c(std::string_view data) {
+  static constexpr auto kRemainders = [] {
+    constexpr uint32_t kPolynomial = 0x82F63B78;
+    std::array<uint32_t, 256> remainders{};
+    for (uint32_t byte = 0; byte < remainders.size(); ++byte) {
+      uint32_t& rest = remainders[byte] = byte;
+      for (int bit = 0; bit < 8; ++bit) rest = (rest >> 1) ^ ((rest & 1) * kPolynomial);
+    }
+    return remainders;
+  }();
+  uint32_t crc = ~0U;
+  for (const char byte : data) crc = (crc >> 8) ^ kRemainders[static_cast<uint8_t>(crc ^ byte)];
+  return ~crc;
+}
+
+std::string with_masked_crc(std::string_view data) {
+  const uint32_t masked = std::rotr(crc32c(data), 15) + 0xA282EAD8;
+  return std::string(data).append(reinterpret_cast<const char*>(&masked), sizeof masked);
 }
 
 }  // namespace
 
 EventWriter::EventWriter(const FilePath& path) : file_(path, File::Mode::kAppend) {
-  if (file_.size_bytes() > 0) return;
-  protozero::pbf_writer event(event_);
-  event.add_double(kEventWallTime, unix_seconds());
-  event.add_string(kEventFileVersion, "brain.Event:2");
-  write_event();
+  if (file_.size_bytes() == 0) write_event(protobuf::bytes(kEventFileVersion, "brain.Event:2"));
 }
 
 void EventWriter::add(int64_t step, std::initializer_list<Scalar> scalars) {
-  event_.clear();
-  protozero::pbf_writer event(event_);
-  event.add_double(kEventWallTime, unix_seconds());
-  event.add_int64(kEventStep, step);
-  {  // A nested message is complete when its writer ends.
-    protozero::pbf_writer summary(event, kEventSummary);
-    for (const Scalar& scalar : scalars) {
-      protozero::pbf_writer value(summary, kSummaryValue);
-      value.add_string(kValueTag, scalar.tag.data(), scalar.tag.size());
-      value.add_float(kValueSimple, static_cast<float>(scalar.value));
-    }
+  std::string summary;
+  for (const auto& [tag, value] : scalars) {
+    summary +=
+        protobuf::bytes(kSummaryValue, protobuf::bytes(kValueTag, tag) +
+                                           protobuf::real(kValueSimple, static_cast<float>(value)));
   }
-  write_event();
+  write_event(protobuf::integer(kEventStep, step) + protobuf::bytes(kEventSummary, summary));
 }
 
-void EventWriter::write_event() {
-  uint64_t length = event_.size();
-  record_.clear();
-  append_with_masked_crc(record_, &length, sizeof(length));
-  append_with_masked_crc(record_, event_.data(), event_.size());
-  file_.write(record_);
+void EventWriter::write_event(const std::string& fields) {
+  const std::string event = protobuf::real(kEventWallTime, unix_seconds()) + fields;
+  const uint64_t length = event.size();
+  file_.write(with_masked_crc({reinterpret_cast<const char*>(&length), sizeof length}) +
+              with_masked_crc(event));
 }
 
 }  // namespace qrush

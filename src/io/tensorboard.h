@@ -24,11 +24,10 @@ class EventWriter {
   File& file() { return file_; }
 
  private:
-  void write_event();
+  /// `fields` are those after the time.
+  void write_event(const std::string& fields);
 
   File file_;
-  std::string event_;
-  std::string record_;
 };
 
 }  // namespace qrush

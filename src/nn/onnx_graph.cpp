@@ -1,13 +1,10 @@
 #include "nn/onnx_graph.h"
 
-#include <protozero/pbf_writer.hpp>
-
+#include "base/protobuf.h"
 #include "base/text.h"
 
 namespace qrush {
 namespace {
-
-using protozero::pbf_writer;
 
 constexpr int kOnnxIrVersion = 7;
 constexpr int kOnnxOperatorSet = 13;
@@ -65,57 +62,48 @@ OnnxGraph::Value OnnxGraph::apply(const char* operation, const std::vector<Value
 std::string OnnxGraph::finish(const std::string& name, const Value& result, const Integers& shape) {
   add_node("Identity", {result}, name, {});
   add_port(kGraphOutput, name, Type::kFloat, shape);
-  pbf_writer(graph_).add_string(kGraphName, "qrush");
-
-  std::string bytes;
-  pbf_writer model(bytes);
-  model.add_int64(kModelIrVersion, kOnnxIrVersion);
-  model.add_string(kModelProducer, "qrush");
-  model.add_message(kModelGraph, graph_);
-  {  // A nested message is complete when its writer ends.
-    pbf_writer operator_set(model, kModelOperatorSet);
-    operator_set.add_string(kOperatorSetDomain, "");
-    operator_set.add_int64(kOperatorSetVersion, kOnnxOperatorSet);
-  }
-  return bytes;
+  using protobuf::bytes, protobuf::integer;
+  return integer(kModelIrVersion, kOnnxIrVersion) + bytes(kModelProducer, "qrush") +
+         bytes(kModelGraph, graph_ + bytes(kGraphName, "qrush")) +
+         bytes(kModelOperatorSet,
+               bytes(kOperatorSetDomain, "") + integer(kOperatorSetVersion, kOnnxOperatorSet));
 }
 
 void OnnxGraph::add_node(const char* operation, const std::vector<Value>& inputs,
                          const Value& output, const std::vector<Attribute>& attributes) {
-  pbf_writer graph(graph_);
-  pbf_writer node(graph, kGraphNode);
-  for (const Value& value : inputs) node.add_string(kNodeInput, value);
-  node.add_string(kNodeOutput, output);
-  node.add_string(kNodeOperation, operation);
+  using protobuf::bytes, protobuf::integer;
+  std::string node;
+  for (const Value& value : inputs) node += bytes(kNodeInput, value);
+  node += bytes(kNodeOutput, output) + bytes(kNodeOperation, operation);
   for (const auto& [name, values, single] : attributes) {
-    pbf_writer attribute(node, kNodeAttribute);
-    attribute.add_string(kAttributeName, name);
-    for (const int64_t value : values)
-      attribute.add_int64(single ? kAttributeInt : kAttributeInts, value);
-    attribute.add_enum(kAttributeType, single ? kTypeInt : kTypeInts);
+    std::string attribute = bytes(kAttributeName, name);
+    for (const int64_t value : values) {
+      attribute += integer(single ? kAttributeInt : kAttributeInts, value);
+    }
+    node +=
+        bytes(kNodeAttribute, attribute + integer(kAttributeType, single ? kTypeInt : kTypeInts));
   }
+  graph_ += bytes(kGraphNode, node);
 }
 
 void OnnxGraph::add_initializer(const Value& name, Type type, const Integers& shape,
                                 std::span<const std::byte> data) {
-  pbf_writer graph(graph_);
-  pbf_writer tensor(graph, kGraphInitializer);
-  for (const int64_t extent : shape) tensor.add_int64(kTensorDims, extent);
-  tensor.add_enum(kTensorType, static_cast<int>(type));
-  tensor.add_string(kTensorName, name);
-  tensor.add_bytes(kTensorRawData, reinterpret_cast<const char*>(data.data()), data.size());
+  using protobuf::bytes, protobuf::integer;
+  std::string tensor;
+  for (const int64_t extent : shape) tensor += integer(kTensorDims, extent);
+  tensor += integer(kTensorType, static_cast<int>(type)) + bytes(kTensorName, name);
+  tensor += bytes(kTensorRawData, {reinterpret_cast<const char*>(data.data()), data.size()});
+  graph_ += bytes(kGraphInitializer, tensor);
 }
 
 void OnnxGraph::add_port(int field, const Value& name, Type type, const Integers& shape) {
-  pbf_writer graph(graph_);
-  pbf_writer port(graph, field);
-  port.add_string(kPortName, name);
-  pbf_writer port_type(port, kPortType);
-  pbf_writer tensor_type(port_type, kTypeTensor);
-  tensor_type.add_enum(kTensorTypeElement, static_cast<int>(type));
-  pbf_writer dims(tensor_type, kTensorTypeShape);
-  pbf_writer(dims, kShapeDim).add_string(kDimParameter, "batch");
-  for (const int64_t extent : shape) pbf_writer(dims, kShapeDim).add_int64(kDimValue, extent);
+  using protobuf::bytes, protobuf::integer;
+  std::string dims = bytes(kShapeDim, bytes(kDimParameter, "batch"));
+  for (const int64_t extent : shape) dims += bytes(kShapeDim, integer(kDimValue, extent));
+  const std::string tensor_type =
+      integer(kTensorTypeElement, static_cast<int>(type)) + bytes(kTensorTypeShape, dims);
+  graph_ +=
+      bytes(field, bytes(kPortName, name) + bytes(kPortType, bytes(kTypeTensor, tensor_type)));
 }
 
 }  // namespace qrush

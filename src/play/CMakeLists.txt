@@ -1,1 +1,1 @@
-qrush_layer(play SOURCES dashboard.cpp play.cpp screen.cpp subprocess.cpp USES policy draw)
+qrush_layer(play SOURCES dashboard.cpp play.cpp screen.cpp USES policy draw)

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "play/subprocess.h"
+#include "os/subprocess.h"
 #include "qrush/picture.h"
 
 namespace qrush {
@@ -26,14 +26,17 @@ class Screen {
 
  private:
   void start(const char* program, const std::vector<std::string>& arguments);
+  void await_program();
+  /// As FFmpeg takes it, whatever its path holds.
+  std::string scratch_file(const char* name) const;
 
   std::filesystem::path video_;
   std::string title_;
   std::function<void()> poll_;
   bool is_gif_;
-  /// FFmpeg works here, beside the video, on files whose names are ours and so need no escaping.
-  std::filesystem::path scratch_ = ".";
-  std::optional<Subprocess> program_;
+  /// For FFmpeg's files, beside the video.
+  std::filesystem::path scratch_;
+  std::optional<os::Subprocess> program_;
 };
 
 }  // namespace qrush

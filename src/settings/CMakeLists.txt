@@ -9,6 +9,5 @@ qrush_layer(settings
   SOURCES combinations.cpp foreign_names.cpp generic_preset.cpp make_config.cpp presets.cpp
           run_record.cpp schema.cpp setting_value.cpp settings.cpp settings_toml.cpp
           unused_settings.cpp ${embedded}
-  USES env io objective)
-# Headers only: its shared library would be handed streams of the Python module's own C++ library.
-target_include_directories(qrush_settings SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+  USES env io objective
+  LINKS toml::toml)

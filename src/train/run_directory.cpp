@@ -29,15 +29,11 @@ void require_no_run(const Directory& directory) {
 
 // Adds each directory that it had to make to `made`.
 void make_directories(const fs::path& path, std::vector<fs::path>& made) {
-  fs::path walked;
-  for (const fs::path& part : path) {
-    walked /= part;
-    std::error_code error;
-    if (fs::create_directory(walked, error)) made.push_back(walked);
-    if (error) {
-      throw Error(formatted("cannot make the directory {}: {}", walked.string(), error.message()));
-    }
-  }
+  std::error_code error;
+  if (!path.has_relative_path() || fs::is_directory(path, error)) return;
+  make_directories(path.parent_path(), made);
+  if (fs::create_directory(path, error)) made.push_back(path);
+  if (error) throw_system_error("make the directory", path, error);
 }
 
 // A directory that has gained other files meanwhile stays.

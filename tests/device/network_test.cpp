@@ -1,11 +1,11 @@
 #include "device/network.h"
 
 #include <gtest/gtest.h>
-#include <hwy/highway.h>
 
 #include <cfloat>
 #include <deque>
 
+#include "base/simd_target.h"
 #include "env/env_group.h"
 #include "env/registry.h"
 #include "support/dense_reference.h"
@@ -139,9 +139,10 @@ void Conformance::expect_reference_results(const Architecture& architecture, con
   }
   ASSERT_LE(on_a_kink, batch / 2);
 
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  const int64_t usual_target = simd_target();
+  for (const int64_t target : simd_targets()) {
     SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+    simd_target() = target;
     const auto network = device(architecture, {});
     network->set_weights(weights);
     const auto trainer = network->make_trainer({});
@@ -156,7 +157,7 @@ void Conformance::expect_reference_results(const Architecture& architecture, con
     }
     if (GetParam() != "cpu") break;  // No other device has code for each instruction set.
   }
-  hwy::SetSupportedTargetsForTest(0);
+  simd_target() = usual_target;
 }
 
 TEST(DenseReference, PassesFiniteDifferences) {

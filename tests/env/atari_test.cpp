@@ -14,6 +14,7 @@
 #include "env/atari/ids.h"
 #include "env/env_group.h"
 #include "env/registry.h"
+#include "os/process.h"
 #include "support/temp_dir.h"
 
 namespace {
@@ -448,10 +449,10 @@ TEST(AtariNames, MistakesAreNamed) {
 TEST(AtariRoms, AMissingOrWrongRomThrows) {
   const testing::TempDir folder;
   folder.write("pong.bin", "not a cartridge");
-  setenv("QRUSH_ROM_DIR", folder.path().c_str(), 1);
+  os::set_environment_variable("QRUSH_ROM_DIR", folder.path().string());
   EXPECT_THAT([] { load_emulator("breakout"); }, ThrowsMessage<Error>(HasSubstr("breakout.bin")));
   EXPECT_THAT([] { load_emulator("pong"); }, ThrowsMessage<Error>(HasSubstr("not the ROM")));
-  unsetenv("QRUSH_ROM_DIR");
+  os::set_environment_variable("QRUSH_ROM_DIR", "");
 }
 
 TEST(AtariThreads, InstancesShareNothing) {

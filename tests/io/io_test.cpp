@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "io/checkpoint_file.h"
+#include "io/log_csv.h"
 #include "io/model_file.h"
 #include "support/files.h"
 #include "support/temp_dir.h"
@@ -47,6 +48,27 @@ TEST(File, NamesThePathAndTheReason) {
   EXPECT_THAT(failure_of([&] { read_file(dir.path(), 9); }), HasSubstr("Is a directory"));
   EXPECT_THAT(failure_of([&] { read_file(dir.write("long", "0123456789"), 9); }),
               HasSubstr("longer than 9 bytes"));
+}
+
+TEST(LogCsv, ReadsCellsAsASpreadsheetDoes) {
+  using Table = std::vector<std::vector<std::string>>;
+  const TempDir dir;
+  const auto table_in = [&](const std::string& text) {
+    Table table;
+    for_each_log_row(dir.write("log", text), [&](CsvRow& row) {
+      if (!row.has_line_end) row.cells.emplace_back("(cut)");
+      table.push_back(row.cells);
+    });
+    return table;
+  };
+  EXPECT_EQ(table_in("a,seconds\r\n\r\n 1 ,\t2\r,\n"),
+            (Table{{"a", "seconds"}, {"1", "2"}, {"", ""}}));
+  EXPECT_EQ(table_in("seconds\ta\n\t 1,5\n"), (Table{{"seconds", "a"}, {"", "1,5"}}));
+  EXPECT_EQ(table_in(R"(" a,""b"" " ,5" tall,"x"y",")"),
+            (Table{{R"( a,"b" )", R"(5" tall)", R"(x"y)", "", "(cut)"}}));
+  for (const char* text : {"", "\"", "\"\"", "\", \"", "a\r\nb", " 한글 "}) {
+    EXPECT_EQ(table_in(quoted_cell(text) + ",z\n"), (Table{{text, "z"}}));
+  }
 }
 
 TEST(CheckpointFile, RestoresSectionsByNameAndVersion) {

@@ -47,14 +47,6 @@ def test_another_project_builds_against_a_moved_installation():
     np.testing.assert_allclose(np.array(q, float), policy.q_values(state), rtol=1e-4)
 
 
-def test_a_system_without_the_libraries_is_told_what_to_install():
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "CLI11")]
-    result = subprocess.run(["cmake", "-G", "Ninja", ROOT, *hidden], capture_output=True, text=True)
-    message = " ".join(result.stderr.split())
-    assert message.count("CMake Error") == 1
-    assert re.search("lacks: CLI11, hwy.*sudo apt-get install .*libcli11-dev.*libhwy-dev", message)
-
-
 def test_the_module_works_whichever_cpp_library_was_loaded_first():
     symbols = output_of("nm", "--dynamic", qrush._native.core.__file__)
     assert not re.search("GLIBCXX|CXXABI|GCC_1[0-9]", symbols)

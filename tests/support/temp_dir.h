@@ -1,21 +1,17 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <stdexcept>
 #include <string>
+
+#include "os/files.h"
 
 namespace qrush::testing {
 
 /// A directory that is removed with its contents when the test ends.
 class TempDir {
  public:
-  TempDir() {
-    std::string pattern = std::filesystem::temp_directory_path() / "qrush-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("no temporary directory");
-    path_ = pattern;
-  }
+  TempDir() = default;
   ~TempDir() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
@@ -33,7 +29,8 @@ class TempDir {
   }
 
  private:
-  std::filesystem::path path_;
+  std::filesystem::path path_ =
+      os::make_unique_directory(std::filesystem::temp_directory_path() / "qrush-").value();
 };
 
 }  // namespace qrush::testing

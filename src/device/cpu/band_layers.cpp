@@ -28,11 +28,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace qrush::cpu {
 
-HWY_EXPORT(make_target_layer);
-
 std::unique_ptr<Layer> make_band_layer(const OperationKind& kind) {
-  hold_simd_target(HWY_TARGETS);
-  return HWY_DYNAMIC_DISPATCH(make_target_layer)(kind);
+  return QRUSH_DISPATCH(make_target_layer)(kind);
 }
 
 }  // namespace qrush::cpu

@@ -28,12 +28,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace qrush::cpu {
 
-HWY_EXPORT(target_kernels);
-
-const Kernels& best_kernels() {
-  hold_simd_target(HWY_TARGETS);
-  return *HWY_DYNAMIC_DISPATCH(target_kernels)();
-}
+const Kernels& best_kernels() { return *QRUSH_DISPATCH(target_kernels)(); }
 
 }  // namespace qrush::cpu
 #endif

@@ -1,9 +1,5 @@
-#include <dlfcn.h>
-#include <link.h>
-
 #include <ale/ale_interface.hpp>
 #include <ale/emucore/MD5.hxx>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -11,6 +7,8 @@
 #include "base/text.h"
 #include "env/atari/core/machine_state.h"
 #include "env/atari/emulator.h"
+#include "env/atari/roms.h"
+#include "os/process.h"
 
 namespace qrush::atari {
 namespace {
@@ -21,20 +19,9 @@ constexpr std::string_view kGameNames[] = {
 #include <ale_game_names.inc>
 };
 
-/// The executable or shared library that holds this code.
-fs::path own_binary() {
-  Dl_info info{};
-  link_map* library = nullptr;
-  dladdr1(kGameNames, &info, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP);
-  // An executable has no name here, and `info` has only what was typed to start it.
-  const bool is_library = library != nullptr && library->l_name[0] != '\0';
-  return fs::weakly_canonical(is_library ? library->l_name : "/proc/self/exe");
-}
-
 fs::path rom_directory() {
-  const char* chosen = std::getenv("QRUSH_ROM_DIR");
-  if (chosen != nullptr && *chosen != '\0') return chosen;
-  return own_binary().parent_path().parent_path() / "share/qrush/roms";
+  const std::string chosen = os::environment_variable("QRUSH_ROM_DIR");
+  return chosen.empty() ? default_rom_directory() : fs::path(chosen);
 }
 
 std::unique_ptr<ale::RomSettings> scoring_rules(std::string_view game) {
@@ -111,6 +98,11 @@ class AleEmulator final : public Emulator {
 };
 
 }  // namespace
+
+fs::path& default_rom_directory() {
+  static fs::path directory = os::own_binary().parent_path().parent_path() / "share/qrush/roms";
+  return directory;
+}
 
 std::span<const std::string_view> game_names() { return kGameNames; }
 

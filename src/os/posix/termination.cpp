@@ -1,12 +1,12 @@
-#include "termination.h"
-
 #include <pthread.h>
-#include <unistd.h>
 
 #include <array>
 #include <csignal>
 
-namespace qrush {
+#include "os/posix/system.h"
+#include "os/signals.h"
+
+namespace qrush::os {
 namespace {
 
 constexpr std::array kTerminatingSignals{SIGTERM, SIGHUP};
@@ -73,8 +73,8 @@ void keep_signals_from_children() {
 }  // namespace
 
 DeferredTermination::DeferredTermination()
-    : interrupted_(gettid() == getpid() ? &deferral.main_thread_interrupted
-                                        : &deferral.other_threads_interrupted) {
+    : interrupted_(is_main_thread() ? &deferral.main_thread_interrupted
+                                    : &deferral.other_threads_interrupted) {
   keep_signals_from_children();
   if (deferral.runs++ == 0) take_signals();
 }
@@ -87,4 +87,4 @@ DeferredTermination::~DeferredTermination() {
   }
 }
 
-}  // namespace qrush
+}  // namespace qrush::os

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
-#include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-namespace qrush {
+namespace qrush::os {
 
 /// Another program, started without a shell, that reads what we write. It is killed with this
 /// object. Nothing here raises a signal in our process or waits without calling `poll`.
@@ -17,9 +17,8 @@ class Subprocess {
  public:
   struct Options {
     std::vector<std::string> words;
-    std::filesystem::path directory = ".";
-    /// NAME=VALUE, for variables that our own environment lacks.
-    std::vector<std::string> default_variables{};
+    /// For variables that our own environment lacks.
+    std::map<std::string, std::string> default_variables{};
     /// May throw, to stop waiting.
     std::function<void()> poll;
   };
@@ -33,19 +32,22 @@ class Subprocess {
   /// False if the program has stopped reading.
   bool write(std::span<const uint8_t> bytes);
 
-  /// Ends the program's input and waits. Throws Error, with what it printed, if it failed.
-  void finish();
+  /// Ends the program's input and waits. If it failed, returns the first of what it printed.
+  [[nodiscard]] std::optional<std::string> finish();
+
+  const std::string& program() const { return options_.words[0]; }
 
  private:
-  struct Descriptor {
-    int number = -1;
-    ~Descriptor();
-  };
+  static constexpr int kPollMilliseconds = 20;
+  static constexpr size_t kMaxMessageBytes = 1000;
 
+  /// Reads what the program has printed, which would otherwise block it, and calls `poll`.
+  void attend();
+
+  struct Child;
   Options options_;
-  Descriptor input_;
-  Descriptor messages_;
-  pid_t process_ = 0;
+  std::unique_ptr<Child> child_;
+  std::string messages_;
 };
 
-}  // namespace qrush
+}  // namespace qrush::os

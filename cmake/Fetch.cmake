@@ -1,16 +1,8 @@
 # Some C++ libraries are published by their makers only inside a Python source distribution.
 
-set(QRUSH_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads"
-    CACHE PATH "Where source distributions are kept; put them here to build without a network")
-if(DEFINED ENV{QRUSH_DOWNLOAD_DIR})
-  set(QRUSH_DOWNLOAD_DIR "$ENV{QRUSH_DOWNLOAD_DIR}")
-endif()
-
-# qrush_fetch_source_distribution(package version archive sha256 result adapt [input...])
-# Downloads `archive` with pip unless it is there already, checks its hash, and sets `result` to the
-# unpacked folder. When the archive or an input file changes, it is unpacked afresh and the function
-# `adapt` edits it.
-function(qrush_fetch_source_distribution package version archive sha256 result adapt)
+# qrush_download(result package version archive sha256 [option of pip...])
+# Downloads `archive` with pip unless it is there already, checks its hash, and gives its path.
+function(qrush_download result package version archive sha256)
   set(file "${QRUSH_DOWNLOAD_DIR}/${archive}")
   if(NOT EXISTS "${file}")
     message(STATUS "Downloading ${package} ${version}")
@@ -26,7 +18,7 @@ function(qrush_fetch_source_distribution package version archive sha256 result a
                     COMMAND_ERROR_IS_FATAL ANY)
     execute_process(COMMAND ${pip} install scikit-build-core setuptools wheel
                     COMMAND_ERROR_IS_FATAL ANY)
-    execute_process(COMMAND ${pip} download --no-deps --no-binary ${package} --no-build-isolation
+    execute_process(COMMAND ${pip} download --no-deps ${ARGN} --no-build-isolation
                             --dest "${QRUSH_DOWNLOAD_DIR}" -r "${QRUSH_DOWNLOAD_DIR}/${package}.txt"
                     COMMAND_ERROR_IS_FATAL ANY)
   endif()
@@ -34,7 +26,14 @@ function(qrush_fetch_source_distribution package version archive sha256 result a
   if(NOT found STREQUAL sha256)
     message(FATAL_ERROR "${file} has SHA-256 ${found}, not ${sha256}; delete it and try again")
   endif()
+  set(${result} "${file}" PARENT_SCOPE)
+endfunction()
 
+# qrush_fetch_source_distribution(package version archive sha256 result adapt [input...])
+# Sets `result` to the unpacked folder. When the archive or an input file changes, it is unpacked
+# afresh and the function `adapt` edits it.
+function(qrush_fetch_source_distribution package version archive sha256 result adapt)
+  qrush_download(file ${package} ${version} ${archive} ${sha256} --no-binary ${package})
   set(stamp ${sha256})
   foreach(input IN LISTS ARGN)
     file(SHA256 "${input}" input_hash)
