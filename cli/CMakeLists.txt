@@ -1,6 +1,7 @@
 # The command is a library, so that every front end has the same one.
 qrush_layer(command
-  SOURCES arguments.cpp command.cpp eval_report.cpp listing.cpp progress.cpp
+  SOURCES arguments.cpp command.cpp eval_report.cpp listing.cpp progress.cpp suite.cpp
+          suite_plan.cpp suite_table.cpp
   USES train play report
   LINKS CLI11::CLI11)
 target_include_directories(qrush_command INTERFACE .)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "qrush/error.h"
 #include "settings/settings.h"
+#include "suite_plan.h"
 
 namespace qrush {
 namespace {
@@ -30,10 +31,7 @@ class Parser {
 
     CLI::App& train = add_verb("train", Arguments::Verb::kTrain, "Train an agent");
     train.add_option("ENV", arguments_.subject, "A name from `qrush list`, or an id: CartPole-v1");
-    add_text(train, "--preset", "NAME", arguments_.preset, "Settings to start from (fast)");
-    add_text(train, "--config", "FILE", arguments_.config_file, "Settings in TOML");
-    add_setting(train, "--seed", "N", "seed", "Determines every random number (0)");
-    add_run_options(train);
+    add_train_options(train);
     add_text(train, "--out", "DIR", arguments_.out, "The run's directory (a new one under runs/)");
 
     CLI::App& resume = add_verb("resume", Arguments::Verb::kResume, "Continue or extend a run");
@@ -50,6 +48,7 @@ class Parser {
     add_play();
     add_report();
     add_sweep();
+    add_suite();
 
     CLI::App& exporting = add_verb("export", Arguments::Verb::kExport, "Write a model as ONNX");
     add_model(exporting);
@@ -128,6 +127,21 @@ class Parser {
     add_count(sweep, "--jobs", arguments_.jobs, "Runs at once (enough to fill the cores)");
   }
 
+  void add_suite() {
+    CLI::App& suite =
+        add_verb("suite", Arguments::Verb::kSuite, "Train a set of Atari games, and score it");
+    suite.add_option("SET", arguments_.subject, formatted("{}, or games: pong,qbert", set_names()))
+        ->required();
+    add_train_options(suite);
+    suite.add_option("--seeds", arguments_.seeds, "Train each game with each of these seeds")
+        ->type_name("1,2,3")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    add_count(suite, "--jobs", arguments_.jobs, "Runs at once (enough to fill the cores)");
+    add_text(suite, "--out", "DIR", arguments_.out, "The suite's directory (runs/SET-LABEL)");
+  }
+
   template <class Count>
   static void add_count(CLI::App& verb, const char* flag, Count& value, const char* help) {
     using Integer = decltype(std::optional(value))::value_type;
@@ -176,6 +190,13 @@ class Parser {
     add_setting(verb, "--device", "cpu|cuda", "device", "Where to train (cpu)");
   }
 
+  void add_train_options(CLI::App& verb) {
+    add_text(verb, "--preset", "NAME", arguments_.preset, "Settings to start from (fast)");
+    add_text(verb, "--config", "FILE", arguments_.config_file, "Settings in TOML");
+    add_setting(verb, "--seed", "N", "seed", "Determines every random number (0)");
+    add_run_options(verb);
+  }
+
   void add_run_options(CLI::App& verb) {
     verb.add_option("--set", sets_, "A setting from `qrush list --settings`; may be repeated")
         ->type_name("KEY=VALUE")
@@ -184,6 +205,12 @@ class Parser {
     add_setting(verb, "--steps", "N", "steps", "The run's total steps");
     add_setting(verb, "--stop-score", "X", "stop_score", "Stop at this mean score over 100 games");
     add_setting(verb, "--time-limit", "TIME", "time_limit_seconds", "Stop after 90s, 30m, 2h, ...");
+    // In quotes, so that "1e-3" is not read as a number.
+    const auto keep_label = [this](const std::string& text) {
+      flags_.push_back({"label", format_setting_value({text})});
+    };
+    verb.add_option_function<std::string>("--label", keep_label, "The arm's name in reports")
+        ->type_name("NAME");
     add_machine_options(verb);
   }
 

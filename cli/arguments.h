@@ -12,12 +12,23 @@ namespace qrush {
 
 /// What a command line asks for.
 struct Arguments {
-  enum class Verb { kPrint, kTrain, kResume, kEval, kPlay, kReport, kSweep, kExport, kList };
+  enum class Verb {
+    kPrint,
+    kTrain,
+    kResume,
+    kEval,
+    kPlay,
+    kReport,
+    kSweep,
+    kSuite,
+    kExport,
+    kList
+  };
 
   Verb verb = Verb::kPrint;
   /// The help or the version, for kPrint.
   std::string text;
-  /// ENV, DIR, MODEL or FILE.
+  /// ENV, DIR, MODEL, FILE or SET.
   std::string subject;
   /// The environment that the user names for a saved model or run, and its keywords as JSON.
   std::string env;
@@ -35,8 +46,9 @@ struct Arguments {
   PlayOptions play;
   std::vector<std::string> report_directories;
   ReportOptions report;
-  /// For a sweep; empty and zero if they are not given.
+  /// For a sweep or a suite; empty and zero if they are not given.
   std::string ray_address;
+  std::vector<std::string> seeds;
   int jobs = 0;
 };
 

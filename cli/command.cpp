@@ -8,6 +8,7 @@
 #include "os/signals.h"
 #include "progress.h"
 #include "settings/settings.h"
+#include "suite.h"
 #include "train/train.h"
 
 namespace qrush {
@@ -136,6 +137,8 @@ ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
       throw UsageError(
           "sweep needs the Python package's extra, qrush[sweep]. In a checkout, use `./run sweep`, "
           "or `pip install '.[sweep]'` and the qrush command that it installs");
+    case Arguments::Verb::kSuite:
+      return run_suite(arguments, context);
     case Arguments::Verb::kExport:
       Policy(arguments.subject).export_onnx(arguments.out);
       break;

@@ -13,22 +13,6 @@ constexpr double kPlainLinePeriodSeconds = 10;
 constexpr double kRateWindowSeconds = 10;
 constexpr int kWidestBarColumns = 30;
 
-std::string short_count(double count) {
-  if (count >= 1e6) return formatted("{:.2f}M", count / 1e6);
-  return count >= 1e4 ? formatted("{:.0f}k", count / 1e3) : formatted("{:.0f}", count);
-}
-
-std::string short_duration(double seconds) {
-  const int64_t whole = std::llround(seconds);
-  if (whole >= 3600) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
-  if (whole >= 60) return formatted("{}m{:02}s", whole / 60, whole % 60);
-  return formatted("{:.1f}s", seconds);
-}
-
-std::string score_text(const RunStatus& status) {
-  return status.mean_score_100 ? formatted("{:.1f}", *status.mean_score_100) : "-";
-}
-
 std::string figures_of(const RunStatus& status, double steps_per_second) {
   std::string text = formatted("{}/{}  {} steps/s  score {}  epsilon {:.3f}",
                                short_count(static_cast<double>(status.steps)),
@@ -56,6 +40,22 @@ std::string typed_path(const std::string& path) {
 }
 
 }  // namespace
+
+std::string short_count(double count) {
+  if (count >= 1e6) return formatted("{:.2f}M", count / 1e6);
+  return count >= 1e4 ? formatted("{:.0f}k", count / 1e3) : formatted("{:.0f}", count);
+}
+
+std::string short_duration(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole >= 3600) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  if (whole >= 60) return formatted("{}m{:02}s", whole / 60, whole % 60);
+  return formatted("{:.1f}s", seconds);
+}
+
+std::string score_text(const RunStatus& status) {
+  return status.mean_score_100 ? formatted("{:.1f}", *status.mean_score_100) : "-";
+}
 
 ProgressDisplay::~ProgressDisplay() {
   if (bar_is_open_) out_ << '\n';

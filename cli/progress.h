@@ -9,6 +9,11 @@
 
 namespace qrush {
 
+std::string short_count(double count);
+std::string short_duration(double seconds);
+/// The mean score of the last 100 games, or "-".
+std::string score_text(const RunStatus& status);
+
 /// A bar that is redrawn in place on a terminal, and elsewhere a line every ten seconds.
 class ProgressDisplay {
  public:

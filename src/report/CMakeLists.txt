@@ -1,5 +1,5 @@
 qrush_layer(report
-  SOURCES curves.cpp logged_run.cpp report.cpp statistics.cpp
+  SOURCES atari_scores.cpp curves.cpp logged_run.cpp report.cpp run_progress.cpp statistics.cpp
   USES policy
   LINKS nlohmann_json::nlohmann_json)
 qrush_embed(qrush_report chart_library ${CHART_JS_FILE})

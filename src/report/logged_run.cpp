@@ -1,24 +1,19 @@
 #include "report/logged_run.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.h"
 #include "base/thread_pool.h"
-#include "io/file.h"
 #include "io/run_files.h"
 #include "policy/env_source.h"
-#include "report/curves.h"
+#include "report/run_progress.h"
 #include "settings/settings.h"
 
 namespace qrush {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kScoredGames = 100;
-constexpr size_t kMaxSummaryBytes = 1 << 20;
 
 // `visited` keeps a run that is named twice from counting twice, and links from leading in circles.
 bool find_runs(const fs::path& directory, std::map<fs::path, bool>& visited,
@@ -47,38 +42,6 @@ void note_settings(LoggedRun& run, const std::vector<Assignment>& assignments) {
   }
 }
 
-/// Gives the count of games that the run has saved.
-int64_t read_summary(LoggedRun& run) {
-  const fs::path file = run.directory / kSummaryFile;
-  if (std::error_code ignored; !fs::exists(file, ignored)) return 0;
-  const std::string text = read_file(file, kMaxSummaryBytes);
-  auto summary = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!summary.is_object() || !summary["episodes"].is_number_unsigned() ||
-      !summary["outcome"].is_string()) {
-    throw Error(formatted("{} is {}; delete it, or let `qrush resume` write it again",
-                          file.string(), text.empty() ? "empty" : "damaged"));
-  }
-  run.outcome = summary["outcome"];
-  return summary["episodes"];
-}
-
-std::vector<LogRow> read_games(LoggedRun& run) {
-  const int64_t saved_games = read_summary(run);
-  std::vector<LogRow> games;
-  for (const auto& game : read_episode_log(run.directory / kEpisodesFile, saved_games).games) {
-    LogRow& row = games.emplace_back(game.row);
-    // The log has zero for a game during which nothing was learned.
-    if (row[kMeanLoss] == 0) row[kMeanLoss] = NAN;
-  }
-  run.games = std::ssize(games);
-  if (run.games > saved_games) run.outcome = "running";
-  return games;
-}
-
-LogRow mean_of_latest(std::span<const LogRow> games) {
-  return mean_of(games.last(std::min(games.size(), kScoredGames)));
-}
-
 }  // namespace
 
 std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int window_games) {
@@ -101,9 +64,12 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
     const std::vector<Assignment> own = read_settings_file(config);
     if (own.empty()) throw Error(formatted("{} is empty", config.string()));
     note_settings(run, own);
-    const std::vector<LogRow> games = read_games(run);
+    const RunProgress progress = read_progress(run.directory);
+    const std::vector<LogRow>& games = progress.games;
+    run.outcome = progress.outcome;
+    run.games = std::ssize(games);
     if (games.empty()) return;
-    run.latest = mean_of_latest(games);
+    run.latest = mean_of(last_games(games));
     for (const LogColumn axis : kAxes) {
       run.curves[axis] = smoothed_curve(games, axis, window_games);
     }
@@ -112,13 +78,12 @@ std::vector<LoggedRun> read_runs(const std::vector<fs::path>& directories, int w
 }
 
 std::optional<double> score_at(const fs::path& directory, int64_t step) {
-  LoggedRun run{directory};
-  const std::vector<LogRow> games = read_games(run);
+  const std::vector<LogRow> games = read_progress(directory).games;
   if (games.empty()) return std::nullopt;
   const auto last = std::find_if(games.begin(), games.end() - 1, [&](const LogRow& game) {
     return game[kStep] >= static_cast<double>(step);
   });
-  return mean_of_latest({games.begin(), last + 1})[kScore];
+  return mean_of(last_games({games.begin(), last + 1}))[kScore];
 }
 
 }  // namespace qrush

@@ -17,7 +17,7 @@ constexpr size_t kSimulatedScores = 1'000'000;
 constexpr size_t kLeastSimulatedArms = 20'000;
 
 struct TrimmedMean {
-  double mean = 0;
+  double value = 0;
   double standard_error = 0;
 };
 
@@ -26,15 +26,14 @@ TrimmedMean interquartile_mean(std::vector<double>& scores) {
   std::ranges::sort(scores);
   const auto cut = std::ssize(scores) / 4;
   const auto kept = static_cast<double>(std::ssize(scores) - 2 * cut);
-  const double mean = std::accumulate(scores.begin() + cut, scores.end() - cut, 0.0) / kept;
+  const double iqm = mean({scores.begin() + cut, scores.end() - cut});
 
   std::fill_n(scores.begin(), cut, scores[cut]);
   std::fill_n(scores.rbegin(), cut, scores.rbegin()[cut]);
-  const double centre =
-      std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+  const double centre = mean(scores);
   double squares = 0;
   for (const double score : scores) squares += (score - centre) * (score - centre);
-  return {mean, kept > 1 ? std::sqrt(squares / (kept * (kept - 1))) : 0};
+  return {iqm, kept > 1 ? std::sqrt(squares / (kept * (kept - 1))) : 0};
 }
 
 // Student's t would do for two or three runs, but once scores are left out it is too small.
@@ -44,8 +43,8 @@ double simulated_errors_to_cover(size_t runs) {
   std::vector<double> misses(std::max(kSimulatedScores / runs, kLeastSimulatedArms));
   for (double& miss : misses) {
     for (double& score : scores) score = random.normal();
-    const auto [mean, error] = interquartile_mean(scores);
-    miss = std::abs(mean) / error;
+    const auto [iqm, error] = interquartile_mean(scores);
+    miss = std::abs(iqm) / error;
   }
   const auto quantile =
       misses.begin() + std::lround(kConfidence * static_cast<double>(misses.size()));
@@ -63,6 +62,16 @@ double errors_to_cover(size_t runs) {
 }
 
 }  // namespace
+
+double mean(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double median(std::vector<double> values) {
+  if (values.empty()) return NAN;
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
 
 Estimate estimate(std::vector<double> scores) {
   if (scores.empty()) throw UsageError("there are no scores to take the mean of");

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 namespace qrush {
+
+/// NaN if there are no values.
+double mean(std::span<const double> values);
+double median(std::vector<double> values);
 
 /// The interquartile mean of some runs' scores, and its 95% confidence interval.
 struct Estimate {
