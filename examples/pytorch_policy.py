@@ -30,15 +30,20 @@ class Network:
             self.objective = "scalar" if settings["atoms"] == 1 else "categorical"
         self.width = 1 if self.objective == "scalar" else settings["atoms"]
 
-    def predict(self, x: Tensor) -> Tensor:
-        """From floats [batch, numbers] or uint8 [batch, channels, height, width], the predictions
-        [batch, actions, width]."""
+    def predict(self, x: Tensor, numbers: Tensor | None = None) -> Tensor:
+        """From floats [batch, numbers], or uint8 [batch, channels, height, width] and any `numbers`
+        that come with that image, the predictions [batch, actions, width]."""
         batch = len(x)
         if x.dtype == torch.uint8:
             x = self.image_features(x.to(self.weights["head.weight"]) / 255)
+        if numbers is not None:
+            beside = self.hidden(self.centred(numbers), ["numbers_fc"])
+            x = torch.cat([self.hidden(x, ["image_fc"]), beside], 1)
         if self.settings["network_form"] == "state-action":
             one_hot = torch.eye(self.actions).repeat(batch, 1)
-            x = torch.cat([x.repeat_interleave(self.actions, 0), one_hot], 1)
+            x = torch.cat([x.flatten(1).repeat_interleave(self.actions, 0), one_hot], 1)
+        if numbers is None:
+            x = self.centred(x)
 
         layers = [f"fc{i}" for i in range(1, len(self.settings["hidden"]) + 1)]
         if self.settings["dueling"] and self.settings["dueling_streams"] == "separate":
@@ -65,6 +70,10 @@ class Network:
     def support(self) -> Tensor:
         ends = self.settings["value_min"], self.settings["value_max"]
         return torch.linspace(*ends, self.width, dtype=torch.float64)
+
+    def centred(self, x: Tensor) -> Tensor:
+        origin = self.weights.get("input.origin")
+        return x if origin is None else x.flatten(1) - origin
 
     def image_features(self, x: Tensor) -> Tensor:
         for i, (_, _, stride) in enumerate(self.settings["convolutions"], 1):
@@ -112,7 +121,7 @@ def load(path: str) -> Network:
     return Network(tomllib.loads(metadata["settings"]), load_file(path), actions)
 
 
-def q_values(path: str, x: Tensor) -> Tensor:
-    """`x` is float32 [batch, numbers], or uint8 [batch, channels, height, width]."""
+def q_values(path: str, x: Tensor, numbers: Tensor | None = None) -> Tensor:
+    """The inputs are those of `Network.predict`."""
     network = load(path)
-    return network.q(network.predict(x))
+    return network.q(network.predict(x, numbers))

@@ -19,7 +19,7 @@ endfunction()
 
 qrush_python_module(qrush_python
   src/encoder.cpp src/game_score.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp
-  src/mask_reader.cpp src/module.cpp src/number_array.cpp src/policy_bindings.cpp
+  src/mask_reader.cpp src/module.cpp src/number_array.cpp src/policy_bindings.cpp src/stacks.cpp
   src/report_bindings.cpp src/training_bindings.cpp)
 target_link_libraries(qrush_python PRIVATE qrush_command)
 target_compile_definitions(qrush_python PRIVATE QRUSH_VERSION="${PROJECT_VERSION}")

@@ -1,19 +1,20 @@
 """Decides how the observations and actions of Gymnasium's spaces are coded."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from qrush._images import ImageRules
 from qrush._native.core import UsageError
 from qrush._spaces import Part, Spaces
 
 MAX_ACTIONS = 4096
 MAX_ACTION_NUMBER = 2**31 - 1
-MAX_COLOURS = 4
-MIN_FLOAT_IMAGE_SIDE = 16
+CODING_SETTINGS = ("image_layout", "signed_images", "grid_codes", "mixed_images")
 
 Leaf = tuple[list[int | str], spaces.Space[Any]]
 
@@ -23,29 +24,39 @@ def describe(
     action_space: spaces.Space[Any],
     image_layout: str,
     signed_images: bool,
+    grid_codes: bool = False,
+    mixed_images: bool = False,
 ) -> tuple[Spaces, float]:
-    """The spaces as data, and the `input_gain` that suits them."""
+    """The spaces as data, and the `input_gain` that suits them if nothing else scales them."""
     actions = _action_choices(action_space)
-    leaves = list(_leaves(observation_space, []))
+    leaves = _without_text(list(_leaves(observation_space, [])))
     if not leaves:
         raise UsageError(f"the observation space {observation_space} is empty")
-    path, first = leaves[0]
-    box = first if len(leaves) == 1 and isinstance(first, spaces.Box) else None
-    if box is not None and _is_image(box, image_layout, signed_images):
-        whole = box.dtype.kind != "f"
-        scale, shift = (1.0, 0.0) if whole else _scaling_to_bytes(box)
-        part = Part(path, list(box.shape), [], [], scale, whole, shift)
-        last = _has_channels_last(box.shape, image_layout)
-        gain = 255 / max(int(box.high.max()), 1) if whole else 1
-        return Spaces([part], True, last, *actions), gain
+    alone = len(leaves) == 1
+    rules = ImageRules(image_layout, signed_images, grid_codes, alone)
+    images = [rules.image(*leaf) for leaf in leaves if alone or mixed_images]
+    if image := max(filter(None, images), key=lambda one: one.part.encoded_size, default=None):
+        others = [_vector_part(*leaf, alone=False) for leaf in leaves if leaf[0] != image.part.path]
+        return Spaces([image.part, *others], True, image.channels_last, *actions), image.gain
     if image_layout.startswith("channels"):
         raise UsageError(
             f"image_layout is {image_layout!r}, but an image is one Box of two to four axes with "
             f"values from 0 to 255 at most, or floats from -1 to 1, not {observation_space}"
         )
-    parts = [_vector_part(*leaf, alone=len(leaves) == 1) for leaf in leaves]
-    gain = 1 / 255 if box is not None and _spans_bytes(box) else 1
+    parts = [_vector_part(*leaf, alone=alone) for leaf in leaves]
+    gain = 1 / 255 if alone and _spans_bytes(leaves[0][1]) else 1
     return Spaces(parts, False, False, *actions), gain
+
+
+def _without_text(leaves: list[Leaf]) -> list[Leaf]:
+    """Text alone is kept, to be refused."""
+    texts = [path for path, space in leaves if space.dtype is not None and space.dtype.kind == "U"]
+    if len(texts) == len(leaves):
+        return leaves
+    for path in texts:
+        name = "observation" + "".join(f"[{key!r}]" for key in path)
+        warnings.warn(f"{name} is text, so the network does not see it", stacklevel=1)
+    return [leaf for leaf in leaves if leaf[0] not in texts]
 
 
 def _leaves(space: spaces.Space[Any], path: list[int | str]) -> Iterator[Leaf]:
@@ -92,44 +103,9 @@ def _vector_part(path: list[int | str], space: spaces.Space[Any], alone: bool) -
             "MultiBinary, or a Tuple or Dict of those"
         )
     # Bytes would drown the other parts. Alone they stay as they are, and `input_gain` makes up.
-    scaled = not alone and isinstance(space, spaces.Box) and _spans_bytes(space)
+    scaled = not alone and _spans_bytes(space)
     return Part(path, list(space.shape), [], [], 1 / 255 if scaled else 1)
 
 
-def _spans_bytes(box: spaces.Box) -> bool:
-    return bool(box.low.min() == 0 and box.high.min() == box.high.max() == 255)
-
-
-def _is_image(box: spaces.Box, layout: str, may_be_signed: bool) -> bool:
-    if layout == "flat" or not 2 <= len(box.shape) <= 4:
-        return False
-    signed = box.dtype.kind == "f" and box.low.min() == -1 and box.high.max() == 1
-    if (box.low.min() < 0 and not (signed and may_be_signed)) or box.high.max() > 255:
-        return False
-    if layout != "auto" or box.dtype in (np.uint8, np.bool_):
-        return True
-    # Floats lose precision as bytes, so only what looks like a picture is taken for one.
-    return bool(box.high.max() in (1, 255) and sorted(box.shape)[-2] >= MIN_FLOAT_IMAGE_SIDE)
-
-
-def _scaling_to_bytes(box: spaces.Box) -> tuple[float, float]:
-    """The scale and the shift for an image of floats."""
-    if box.low.min() < 0:
-        return 127.5, 1
-    return 255 if box.high.max() <= 1 else 1, 0
-
-
-def _has_channels_last(shape: tuple[int, ...], layout: str) -> bool:
-    if len(shape) == 2:
-        return False
-    if layout != "auto":
-        return layout == "channels-last"
-    first, middle, last = shape[-3:]
-    if (first <= MAX_COLOURS) != (last <= MAX_COLOURS):
-        return last <= MAX_COLOURS
-    if first > MAX_COLOURS and (first == middle) != (middle == last):
-        return first == middle
-    raise UsageError(
-        f"an image of shape {shape} could have its channels first or last; set image_layout to "
-        '"channels-first", "channels-last", or "flat" for a plain vector'
-    )
+def _spans_bytes(box: spaces.Space[Any]) -> bool:
+    return isinstance(box, spaces.Box) and box.low.min() == 0 and bool(np.all(box.high == 255))

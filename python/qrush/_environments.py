@@ -14,7 +14,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from qrush import _making
-from qrush._describe import describe
+from qrush._describe import CODING_SETTINGS, describe
 from qrush._native.core import UsageError
 from qrush._recipes import Recipe, recipe_of, recipe_of_vector
 from qrush._statistics import Tally, end_game, tally_reader
@@ -101,9 +101,8 @@ class Source:
             prefix, asks_for_masks = "single_", envs.vector.read_masks is not None
         action_space = _space(envs.first, f"{prefix}action_space")
         observation_space = _space(envs.first, f"{prefix}observation_space")
-        spaces, self.input_gain = describe(
-            observation_space, action_space, settings["image_layout"], settings["signed_images"]
-        )
+        coding = {key: settings[key] for key in CODING_SETTINGS}
+        spaces, self.input_gain = describe(observation_space, action_space, **coding)
         self.spaces = replace(spaces, flat_masks_by_element=asks_for_masks)
         self.actions: NDArray[Any] = self.spaces.actions().astype(action_space.dtype)
 

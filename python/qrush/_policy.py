@@ -29,6 +29,9 @@ class Policy:
     Its methods take one observation as the environment gives it, or a batch: an array with one more
     axis, a tuple or dict of such arrays as a VectorEnv gives, or a list of observations.
 
+    With a `history` above 1 they take a stack of that many, oldest first, or a batch of stacks. Or
+    they take one game's observations one by one: `act` remembers them until `reset`.
+
     Attributes:
         settings: The settings that acting depends on, such as `env` and `gamma`.
         trained_steps: The steps that the network was trained for.
@@ -42,11 +45,14 @@ class Policy:
         self.settings: dict[str, Any] = tomllib.loads(network.settings_toml)
         self.trained_steps = network.trained_steps
         self.actions: NDArray[np.int64] = np.array(network.action_numbers)
+        shape, numbers = network.frame_shape, network.numbers_beside_image
         if network.spaces_json:
-            spaces = Spaces.from_json(network.spaces_json, network.frame_shape, len(self.actions))
+            spaces = Spaces.from_json(network.spaces_json, shape, numbers, len(self.actions))
             self.actions = spaces.actions()
         else:
-            spaces = Spaces.of_native(network.frame_shape, len(self.actions))
+            if not numbers and (len(shape) > 1 or self.settings["history"] <= 1):
+                shape[0] *= network.history  # Such as an Atari game's frames, which come joined.
+            spaces = Spaces.of_native(shape, numbers, len(self.actions))
         self._encoder = core.Encoder(spaces)
         self._masks = core.MaskReader(spaces)
         self._spaces = spaces
@@ -61,12 +67,19 @@ class Policy:
         action = self._network.act(self._encoder, self._masks, observation, action_mask)
         return self.actions[action].copy() if self._spaces.action_shape else action
 
+    def reset(self) -> None:
+        """Begins a game: `act` forgets the observations that it had kept for its `history`."""
+        self._network.begin_game()
+
     def q_values(self, observation: object) -> NDArray[np.float32]:
         """Q for each of `actions`, with shape [actions] or [batch, actions]."""
         return self._network.q_values(self._encoder, observation)
 
     def encode(self, observation: object) -> NDArray[Any]:
-        """The network's input: float32 [numbers] or uint8 [channels, height, width], or a batch."""
+        """The network's input: float32 [numbers] or uint8 [channels, height, width], or a batch.
+
+        An image with other parts beside it gives one float32 vector, with the pixels first.
+        """
         return self._network.encode(self._encoder, observation)
 
     def save(self, file: str | PathLike[str]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,15 @@ class Part:
     """Its elements are bytes already."""
     shift: float = 0
     """Is added to each pixel before `scale`."""
+    codes: list[int] = field(default_factory=list)
+    """If not empty, each channel of a grid becomes a plane for each of these values, which is 255
+    where the grid has it. Zero needs none."""
+    other_codes: bool = False
+    """One more plane follows those, and holds any other byte as it is."""
+
+    @property
+    def planes_per_channel(self) -> int:
+        return len(self.codes) + self.other_codes or 1
 
     @property
     def encoded_size(self) -> int:
@@ -39,9 +48,12 @@ class Part:
         return (
             all(type(count) is int and count > 0 for count in counts)
             and all(type(start) is int and abs(start) < 2**63 for start in self.starts)
-            and all(type(items) is list for items in (self.path, self.sizes, self.starts))
+            and all(
+                type(items) is list for items in (self.path, self.sizes, self.starts, self.codes)
+            )
+            and all(type(code) is int and abs(code) < 2**24 for code in self.codes)
             and all(math.isfinite(number) for number in (self.scale, self.shift))
-            and type(self.whole) is bool
+            and type(self.whole) is type(self.other_codes) is bool
             and len(self.sizes) in (0, math.prod(self.shape))
             and len(self.sizes) == len(self.starts)
         )
@@ -53,6 +65,7 @@ class Spaces:
 
     parts: list[Part]
     image: bool
+    """The first part is an image. Any others are numbers beside it."""
     channels_last: bool
     action_shape: list[int]
     action_sizes: list[int]
@@ -68,7 +81,12 @@ class Spaces:
             return [sum(part.encoded_size for part in self.parts)]
         shape = self.parts[0].shape
         height, width = shape[-3:-1] if self.channels_last else shape[-2:]
-        return [math.prod(shape) // (height * width), height, width]
+        channels = math.prod(shape) // (height * width)
+        return [channels * self.parts[0].planes_per_channel, height, width]
+
+    @property
+    def numbers_beside_image(self) -> int:
+        return sum(part.encoded_size for part in self.parts[1:]) if self.image else 0
 
     @property
     def discrete(self) -> bool:
@@ -96,13 +114,13 @@ class Spaces:
         return json.dumps({**asdict(self), "shape": shape}, separators=(",", ":"))
 
     @staticmethod
-    def from_json(text: str, frame_shape: list[int], action_count: int) -> Spaces:
+    def from_json(text: str, frame_shape: list[int], numbers: int, action_count: int) -> Spaces:
         """Reads a model's spaces, which must fit its network."""
         try:
             fields: dict[str, Any] = json.loads(text)
             del fields["shape"]
             spaces = Spaces(**{**fields, "parts": [Part(**part) for part in fields["parts"]]})
-            if spaces._fit(frame_shape, action_count):
+            if spaces._fit(frame_shape, action_count) and spaces.numbers_beside_image == numbers:
                 return spaces
         except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
             pass
@@ -111,7 +129,9 @@ class Spaces:
     def _fit(self, frame_shape: list[int], action_count: int) -> bool:
         return (
             all(part.is_sound() for part in self.parts)
-            and (not self.image or (len(self.parts) == 1 and not self.parts[0].sizes))
+            and type(self.image) is bool
+            and not (self.image and self.parts[0].sizes)
+            and not any(part.codes for part in self.parts[self.image :])
             and type(self.channels_last) is type(self.flat_masks_by_element) is bool
             and all(type(size) is int and size > 0 for size in self.action_sizes)
             and self.frame_shape == frame_shape
@@ -119,7 +139,10 @@ class Spaces:
         )
 
     @staticmethod
-    def of_native(frame_shape: list[int], action_count: int) -> Spaces:
+    def of_native(frame_shape: list[int], numbers: int, action_count: int) -> Spaces:
+        """With `numbers` beside an image, an observation is the pair of them."""
         image = len(frame_shape) > 1
-        part = Part([], frame_shape, [], [], whole=image)
-        return Spaces([part], image, False, [], [action_count], [0])
+        parts = [Part([0] if numbers else [], frame_shape, [], [], whole=image)]
+        if numbers:
+            parts.append(Part([1], [numbers], [], []))
+        return Spaces(parts, image, False, [], [action_count], [0])

@@ -11,6 +11,7 @@
 namespace qrush {
 
 Encoder::Encoder(nb::handle spaces) {
+  const bool image = nb::cast<bool>(spaces.attr("image"));
   size_t numbers = 0;
   for (const nb::handle leaf : spaces.attr("parts")) {
     Part& part =
@@ -21,13 +22,16 @@ Encoder::Encoder(nb::handle spaces) {
                                  .shift = nb::cast<double>(leaf.attr("shift")),
                                  .scale = nb::cast<double>(leaf.attr("scale")),
                                  .whole = nb::cast<bool>(leaf.attr("whole")),
+                                 .codes = nb::cast<std::vector<int>>(leaf.attr("codes")),
+                                 .other_codes = nb::cast<bool>(leaf.attr("other_codes")),
                                  .offset = numbers});
     part.elements = std::reduce(part.shape.begin(), part.shape.end(), size_t{1}, std::multiplies());
-    numbers += nb::cast<size_t>(leaf.attr("encoded_size"));
+    if (!image || parts_.size() > 1) numbers += nb::cast<size_t>(leaf.attr("encoded_size"));
   }
   const auto frame = nb::cast<std::vector<int>>(spaces.attr("frame_shape"));
   spec_.channels = frame[0];
-  if (frame.size() == 1) return;
+  if (!image) return;
+  spec_.numbers_beside_image = static_cast<int>(numbers);
   spec_.kind = EnvSpec::Kind::kImage;
   spec_.height = frame[1];
   spec_.width = frame[2];
@@ -35,14 +39,31 @@ Encoder::Encoder(nb::handle spaces) {
 }
 
 std::optional<size_t> Encoder::encode(nb::handle observations, std::vector<uint8_t>& frames) const {
+  const Axes axes = encode(observations, 1, frames);
+  return axes.empty() ? std::nullopt : std::optional(axes[0]);
+}
+
+Encoder::Axes Encoder::encode(nb::handle observations, size_t most_axes,
+                              std::vector<uint8_t>& frames) const {
   frames.clear();
-  if (!lists_observations(observations)) return append(observations, frames);
-  size_t count = 0;
+  return lists_observations(observations) ? append_list(observations, most_axes, frames)
+                                          : append(observations, most_axes, frames);
+}
+
+Encoder::Axes Encoder::append_list(nb::handle observations, size_t most_axes,
+                                   std::vector<uint8_t>& frames) const {
+  Axes axes{0};
   for (const nb::handle observation : observations) {
-    if (append(observation, frames)) throw UsageError("a list of observations holds a batch");
-    ++count;
+    const Axes inner = most_axes > 1 && lists_observations(observation)
+                           ? append_list(observation, most_axes - 1, frames)
+                           : append(observation, most_axes, frames);
+    if (inner.size() == most_axes) throw UsageError("a list of observations holds a batch");
+    if (axes[0]++ == 0) axes.append_range(inner);
+    if (!std::ranges::equal(inner, std::span(axes).subspan(1))) {
+      throw UsageError("the stacks in a list of observations differ in length");
+    }
   }
-  return count;
+  return axes;
 }
 
 // Gymnasium batches tuples and dicts as one of arrays, but users also make lists of them.
@@ -54,30 +75,36 @@ bool Encoder::lists_observations(nb::handle observations) const {
   return PyDict_Check(first.ptr()) || PySequence_Check(first.ptr()) != 0;
 }
 
-std::optional<size_t> Encoder::append(nb::handle observations, std::vector<uint8_t>& frames) const {
+Encoder::Axes Encoder::append(nb::handle observations, size_t most_axes,
+                              std::vector<uint8_t>& frames) const {
   const size_t start = frames.size();
   const size_t frame_bytes = spec_.frame_bytes();
-  std::optional<size_t> batch;
+  Axes axes;
+  size_t count = 1;
   for (const Part& part : parts_) {
     const NumberArray array(select(part, observations), "the observation");
-    if (&part == parts_.data()) {
-      batch = batch_size(part, array);
-      frames.resize(start + batch.value_or(1) * frame_bytes);
-    } else if (batch_size(part, array) != batch) {
+    const bool first = &part == parts_.data();
+    if (first) {
+      axes = leading_axes(part, array, most_axes);
+      count = array.size() / part.elements;
+      frames.resize(start + count * frame_bytes);
+    } else if (leading_axes(part, array, most_axes) != axes) {
       throw UsageError("the parts of a batch of observations differ in length");
     }
     array.visit([&](const auto* values) {
-      for (size_t i = 0; i < batch.value_or(1); ++i, values += part.elements) {
+      for (size_t i = 0; i < count; ++i, values += part.elements) {
         uint8_t* const frame = &frames[start + i * frame_bytes];
-        if (spec_.kind == EnvSpec::Kind::kImage) {
-          write_pixels(part, values, frame);
+        if (first && spec_.kind == EnvSpec::Kind::kImage) {
+          part.codes.empty() ? write_pixels(part, values, frame) : write_codes(part, values, frame);
         } else {
-          write_numbers(part, values, reinterpret_cast<float*>(frame) + part.offset);
+          write_numbers(
+              part, values,
+              reinterpret_cast<float*>(frame + spec_.floats_offset_bytes()) + part.offset);
         }
       }
     });
   }
-  return batch;
+  return axes;
 }
 
 nb::object Encoder::select(const Part& part, nb::handle observations) {
@@ -92,20 +119,30 @@ nb::object Encoder::select(const Part& part, nb::handle observations) {
   return selected;
 }
 
-std::optional<size_t> Encoder::batch_size(const Part& part, const NumberArray& array) {
+Encoder::Axes Encoder::leading_axes(const Part& part, const NumberArray& array, size_t most_axes) {
   const std::span<const Py_ssize_t> shape = array.shape();
-  if (std::ranges::equal(shape, part.shape) || (shape.empty() && part.elements == 1)) return {};
-  if (!shape.empty() && std::ranges::equal(shape.subspan(1), part.shape)) return shape[0];
+  if (shape.empty() && part.elements == 1) return {};
+  const size_t own = part.shape.size();
+  if (shape.size() >= own && shape.size() <= own + most_axes &&
+      std::ranges::equal(shape.last(own), part.shape)) {
+    return {shape.begin(), shape.end() - static_cast<ptrdiff_t>(own)};
+  }
   throw UsageError(formatted("an observation has shape {}, but its space has shape {}",
                              shape_text(shape), shape_text(part.shape)));
 }
 
 template <class T>
 void Encoder::write_pixels(const Part& part, const T* values, uint8_t* frame) const {
+  const size_t area = static_cast<size_t>(spec_.height) * spec_.width;
+  const auto write_planes = [&](const auto& to_byte) {
+    for_each_pixel(part, [=](size_t channel, size_t position, size_t index) {
+      frame[channel * area + position] = to_byte(values[index]);
+    });
+  };
   if constexpr (std::is_same_v<T, uint8_t>) {
-    if (part.whole) return write_planes(values, frame, std::identity());
+    if (part.whole) return write_planes(std::identity());
   }
-  write_planes(values, frame, [&](T value) {
+  write_planes([&](T value) {
     const double level = (static_cast<double>(value) + part.shift) * part.scale;
     if (level > -0.5 && level < 255.5) {
       // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is positive, and lround is slow.
@@ -118,14 +155,37 @@ void Encoder::write_pixels(const Part& part, const T* values, uint8_t* frame) co
   });
 }
 
-template <class T, class ToByte>
-void Encoder::write_planes(const T* values, uint8_t* frame, const ToByte& to_byte) const {
+// The frame holds zeros so far.
+template <class T>
+void Encoder::write_codes(const Part& part, const T* values, uint8_t* frame) const {
+  const size_t area = static_cast<size_t>(spec_.height) * spec_.width;
+  const size_t planes = part.codes.size() + (part.other_codes ? 1 : 0);
+  for_each_pixel(part, [&](size_t channel, size_t position, size_t index) {
+    const auto value = static_cast<double>(values[index]);
+    if (value == 0) return;
+    const size_t plane = std::ranges::find(part.codes, value) - part.codes.begin();
+    const bool is_byte = value > 0 && value <= UINT8_MAX && value == std::floor(value);
+    if (plane == part.codes.size() && !(part.other_codes && is_byte)) {
+      throw UsageError(
+          formatted("a cell is {}, but must be a whole number from {} to {}, as the observation "
+                    "space implies",
+                    value, std::min(part.codes.front(), 0),
+                    part.other_codes ? UINT8_MAX : std::max(part.codes.back(), 0)));
+    }
+    frame[(channel * planes + plane) * area + position] =
+        plane < part.codes.size() ? UINT8_MAX : static_cast<uint8_t>(value);
+  });
+}
+
+// Calls `write(channel, position in its plane, index among the part's elements)`.
+template <class Write>
+void Encoder::for_each_pixel(const Part& part, const Write& write) const {
   const size_t stride = interleaved_channels_;
   const size_t area = static_cast<size_t>(spec_.height) * spec_.width;
-  for (int channel = 0; channel < spec_.channels; ++channel, frame += area) {
-    const T* const first = values + channel / stride * area * stride + channel % stride;
+  for (size_t channel = 0, channels = part.elements / area; channel < channels; ++channel) {
+    const size_t first = channel / stride * area * stride + channel % stride;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < area; ++i) frame[i] = to_byte(first[i * stride]);
+    for (size_t i = 0; i < area; ++i) write(channel, i, first + i * stride);
   }
 }
 

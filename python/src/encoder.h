@@ -11,6 +11,9 @@ namespace qrush {
 /// Turns the observations of a Gymnasium space into frames. It is used with the GIL held.
 class Encoder {
  public:
+  /// The extents of the axes that come before those of one observation.
+  using Axes = std::vector<size_t>;
+
   /// `spaces` is a qrush._spaces.Spaces.
   explicit Encoder(nb::handle spaces);
 
@@ -20,6 +23,9 @@ class Encoder {
   /// Replaces `frames` with one observation or a batch. Returns the size if it is a batch. Throws
   /// UsageError for anything that is not of the space's shape.
   std::optional<size_t> encode(nb::handle observations, std::vector<uint8_t>& frames) const;
+
+  /// The same with up to `most_axes` axes, such as those of a batch of stacks.
+  Axes encode(nb::handle observations, size_t most_axes, std::vector<uint8_t>& frames) const;
 
  private:
   /// A leaf of the space; see qrush._spaces.Part.
@@ -31,20 +37,25 @@ class Encoder {
     double shift = 0;
     double scale = 1;
     bool whole = false;
+    std::vector<int> codes;
+    bool other_codes = false;
     size_t elements = 1;
-    /// Where its numbers begin in a vector frame.
+    /// Where its numbers begin among a frame's floats.
     size_t offset = 0;
   };
 
   bool lists_observations(nb::handle observations) const;
-  std::optional<size_t> append(nb::handle observations, std::vector<uint8_t>& frames) const;
+  Axes append(nb::handle observations, size_t most_axes, std::vector<uint8_t>& frames) const;
+  Axes append_list(nb::handle observations, size_t most_axes, std::vector<uint8_t>& frames) const;
   static nb::object select(const Part& part, nb::handle observations);
-  static std::optional<size_t> batch_size(const Part& part, const NumberArray& array);
+  static Axes leading_axes(const Part& part, const NumberArray& array, size_t most_axes);
 
   template <class T>
   void write_pixels(const Part& part, const T* values, uint8_t* frame) const;
-  template <class T, class ToByte>
-  void write_planes(const T* values, uint8_t* frame, const ToByte& to_byte) const;
+  template <class T>
+  void write_codes(const Part& part, const T* values, uint8_t* frame) const;
+  template <class Write>
+  void for_each_pixel(const Part& part, const Write& write) const;
   template <class T>
   static void write_numbers(const Part& part, const T* values, float* numbers);
 

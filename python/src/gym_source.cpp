@@ -111,9 +111,11 @@ class GymEnv final : public Env, public Drawable {
 };
 
 // A policy of a native environment has other names for its actions, and may stack frames itself.
+// The environment then shows single frames, or stacks of its own.
 void adopt_spec(EnvSpec& own, const EnvSpec& trained_on) {
   EnvSpec stacked = trained_on;
-  stacked.channels *= std::exchange(stacked.history, 1);
+  stacked.history = 1;
+  if (own.channels != trained_on.channels) stacked.channels *= trained_on.history;
   stacked.padding = own.padding;
   stacked.masks_actions = own.masks_actions;
   if (own.action_count() == stacked.action_count()) own.action_names = stacked.action_names;

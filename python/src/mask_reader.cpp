@@ -86,7 +86,8 @@ nb::object MaskReader::in_observation(nb::handle observation) const {
 }
 
 nb::object MaskReader::in_observations(nb::handle observations, size_t index, size_t batch) const {
-  if (PyList_Check(observations.ptr()) && nb::len(observations) == batch) {
+  if (!PyTuple_Check(observations.ptr()) && !PyDict_Check(observations.ptr()) &&
+      sequence_length(observations) == batch) {
     return in_observation(nb::object(observations[index]));
   }
   return newest(row(item_or_none(observations, key_), index, batch));

@@ -20,6 +20,7 @@
 #include "numpy_array.h"
 #include "qrush/play.h"
 #include "settings/settings.h"
+#include "stacks.h"
 
 namespace qrush {
 namespace {
@@ -56,43 +57,51 @@ class SharedPolicy {
 
   std::vector<int> frame_shape() const {
     const EnvSpec& spec = policy_.spec();
-    if (!takes_images()) return {spec.history * spec.channels};
-    return {spec.history * spec.channels, spec.height, spec.width};
+    if (!takes_images()) return {spec.channels};
+    return {spec.channels, spec.height, spec.width};
   }
 
-  nb::object encode(const Encoder& encoder, nb::handle observations) const {
-    std::vector<uint8_t> frames;
-    const std::optional<size_t> batch = encoder.encode(observations, frames);
-    const std::vector<int> extents = frame_shape();
-    const std::vector<size_t> shape(extents.begin(), extents.end());
-    if (takes_images()) return to_numpy(std::move(frames), batch, shape);
-    const std::span<const float> numbers = as_floats(frames);
-    return to_numpy(std::vector(numbers.begin(), numbers.end()), batch, shape);
+  void begin_game() { stacker_.begin_game(); }
+
+  nb::object encode(const Encoder& encoder, nb::handle observations) {
+    Stacks stacks = stacker_(encoder, observations, false);
+    const EnvSpec& own = encoder.spec();
+    const size_t frames = policy_.spec().history * policy_.spec().frame_bytes() / own.frame_bytes();
+    if (takes_images() && own.numbers_beside_image == 0) {
+      return to_numpy(std::move(stacks.frames), stacks.batch,
+                      {frames * own.channels, size_t(own.height), size_t(own.width)});
+    }
+    std::vector<float> numbers;
+    for (std::span<const uint8_t> rest = stacks.frames; !rest.empty();
+         rest = rest.subspan(own.frame_bytes())) {
+      numbers.append_range(rest.first(own.frame_pixels()));
+      numbers.append_range(floats_of(own, rest));
+    }
+    std::vector<size_t> shape{own.frame_pixels() + own.frame_floats()};
+    if (frames > 1) shape.insert(shape.begin(), frames);
+    return to_numpy(std::move(numbers), stacks.batch, shape);
   }
 
   nb::object q_values(const Encoder& encoder, nb::handle observations) {
-    auto [q, batch] = forward(encoder, observations);
-    return to_numpy(std::move(q), batch, {policy_.action_numbers().size()});
+    const Stacks stacks = stacker_(encoder, observations, false);
+    return to_numpy(forward(stacks), stacks.batch, {policy_.action_numbers().size()});
   }
 
   nb::object act(const Encoder& encoder, const MaskReader& masks, nb::handle observations,
                  nb::handle mask) {
-    const auto [q, batch] = forward(encoder, observations);
+    const Stacks stacks = stacker_(encoder, observations, true);
+    const std::vector<float> q = forward(stacks);
+    const std::optional<size_t> batch = stacks.batch;
     const std::span<const int> numbers = policy_.action_numbers();
     std::vector<uint8_t> allowed(numbers.size());
     const auto allows_any = [&] { return std::ranges::contains(allowed, 1); };
     std::vector<int64_t> chosen;
     for (size_t i = 0; i < batch.value_or(1); ++i) {
       std::ranges::fill(allowed, 1);
-      if (batch) {
-        masks.apply(masks.in_observations(observations, i, *batch), allowed);
-        // A VectorEnv shows an episode's last observation, and ignores the action for it.
-        if (!allows_any()) std::ranges::fill(allowed, 1);
-        masks.apply(masks.row(mask, i, *batch), allowed);
-      } else {
-        masks.apply(masks.in_observation(observations), allowed);
-        masks.apply(mask, allowed);
-      }
+      masks.apply(observed_mask(masks, observations, stacks, i), allowed);
+      // A VectorEnv shows an episode's last observation, and ignores the action for it.
+      if (batch && !allows_any()) std::ranges::fill(allowed, 1);
+      masks.apply(batch ? masks.row(mask, i, *batch) : nb::borrow(mask), allowed);
       if (!allows_any()) throw UsageError("the action mask allows no action");
       const auto own_q = std::span(q).subspan(i * numbers.size(), numbers.size());
       chosen.push_back(numbers[greedy_action(own_q, allowed)]);
@@ -146,20 +155,40 @@ class SharedPolicy {
  private:
   bool takes_images() const { return policy_.spec().kind == EnvSpec::Kind::kImage; }
 
-  std::pair<std::vector<float>, std::optional<size_t>> forward(const Encoder& encoder,
-                                                               nb::handle observations) {
-    std::vector<uint8_t> frames;
-    const std::optional<size_t> batch = encoder.encode(observations, frames);
-    if (!takes_images() &&
-        !std::ranges::all_of(as_floats(frames), [](float x) { return std::isfinite(x); })) {
+  // That of the newest frame of observation `index`.
+  nb::object observed_mask(const MaskReader& masks, nb::handle observations, const Stacks& stacks,
+                           size_t index) const {
+    const size_t history = policy_.spec().history;
+    if (!stacks.given_whole) {
+      return stacks.batch ? masks.in_observations(observations, index, *stacks.batch)
+                          : masks.in_observation(observations);
+    }
+    if (stacks.batch && PyDict_Check(observations.ptr())) {
+      return masks.row(masks.in_observations(observations, index, *stacks.batch), history - 1,
+                       history);
+    }
+    if (stacks.batch && PyTuple_Check(observations.ptr())) return nb::none();
+    const nb::object stack =
+        stacks.batch ? nb::object(observations[index]) : nb::borrow(observations);
+    return masks.in_observations(stack, history - 1, history);
+  }
+
+  std::vector<float> forward(const Stacks& stacks) {
+    const EnvSpec& spec = policy_.spec();
+    for (std::span<const uint8_t> rest = stacks.frames; !rest.empty();
+         rest = rest.subspan(spec.frame_bytes())) {
+      if (std::ranges::all_of(floats_of(spec, rest), [](float x) { return std::isfinite(x); }))
+        continue;
       throw UsageError("an observation is not finite");
     }
     const nb::gil_scoped_release released;
     const std::lock_guard lock(mutex_);
-    return {takes_images() ? policy_.q_values(frames) : policy_.q_values(as_floats(frames)), batch};
+    return takes_images() ? policy_.q_values(stacks.frames)
+                          : policy_.q_values(as_floats(stacks.frames));
   }
 
   Policy policy_;
+  Stacker stacker_{policy_.spec()};
   /// Never waited for with the GIL held. An environment under evaluation may itself call `act`.
   std::recursive_mutex mutex_;
 };
@@ -187,6 +216,10 @@ void bind_policy(nb::module_& module) {
                      return std::vector(numbers.begin(), numbers.end());
                    })
       .def_prop_ro("frame_shape", &SharedPolicy::frame_shape)
+      .def_prop_ro("history", [](Self self) { return self.policy().spec().history; })
+      .def_prop_ro("numbers_beside_image",
+                   [](Self self) { return self.policy().spec().numbers_beside_image; })
+      .def("begin_game", &SharedPolicy::begin_game)
       .def("encode", &SharedPolicy::encode, nb::arg(), nb::arg().none())
       .def("q_values", &SharedPolicy::q_values, nb::arg(), nb::arg().none())
       .def("act", &SharedPolicy::act, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())

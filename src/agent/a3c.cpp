@@ -50,6 +50,7 @@ std::span<const GameRecord> A3c::advance(int64_t step_limit) {
   }
   if (steps() == end) {
     rollout_.store(round_);
+    scaling_.refit(updates_ > 0);
     for (const int worker : workers_) update(worker);
     copy_->move_towards(*shared_, 1);
     round_start_ = end;
@@ -113,6 +114,7 @@ void A3c::persist(Sections& sections) {
   shared_->persist(sections, "online");
   trainer_->persist(sections);
   sections.members("replay", 1, round_);
+  scaling_.persist(sections);
   Archive::require(is_sound_count(round_start_) && is_sound_count(updates_) &&
                        round_start_ <= steps() && steps() < round_start_ + round_steps_,
                    "step count");

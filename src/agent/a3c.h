@@ -4,6 +4,7 @@
 
 #include "agent/agent.h"
 #include "agent/rollout.h"
+#include "agent/scaling.h"
 #include "objective/actor_critic.h"
 
 namespace qrush {
@@ -20,7 +21,7 @@ class A3c final : public Agent {
   int64_t steps() const override { return rollout_.steps(); }
   int64_t updates() const override { return updates_; }
   double epsilon() const override { return 0; }
-  Weights weights() const override { return shared_->weights(); }
+  Weights weights() const override { return scaling_.model(); }
   Config& config() override { return config_; }
   void persist(Sections& sections) override;
 
@@ -40,6 +41,7 @@ class A3c final : public Agent {
   std::unique_ptr<Network> shared_;
   /// The workers take their copies at the same moment, so one network stands for all of them.
   std::unique_ptr<Network> copy_;
+  Scaling scaling_{config_, spec_, architecture_, round_, *shared_, copy_.get()};
   std::unique_ptr<Pass> acting_;
   std::unique_ptr<Trainer> trainer_;
   Rollout rollout_;

@@ -55,6 +55,7 @@ class Agent {
   virtual int64_t steps() const = 0;
   virtual int64_t updates() const = 0;
   virtual double epsilon() const = 0;
+  /// As a model has them: see nn/input_scaling.h.
   virtual Weights weights() const = 0;
 
   /// Its own copy of the settings. Those of its schedules may be changed between rounds.

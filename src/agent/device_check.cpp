@@ -17,6 +17,8 @@ Config single_update_config(Config config, uint64_t seed) {
   config.rollout_steps = config.batch_size;
   config.updates_per_train = config.fit_epochs = 1;
   config.target_tau = 1;
+  config.scale_observations = false;  // A new scaling would hide the update's change.
+  config.typical_reward.reset();
   config.epsilon_start = config.epsilon_end = 0;
   // A large step that follows the gradient's size, and not just its sign.
   config.learning_rate = config.adam_epsilon = config.rmsprop_epsilon = 1;

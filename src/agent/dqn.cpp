@@ -14,13 +14,13 @@
 #include <cmath>
 
 #include "agent/schedules.h"
-#include "math/exploration.h"
 
 namespace qrush {
 
 void Dqn::run_round() {
   act(round_end());
   store();
+  rescale();
   while (update_is_due()) {
     sample();
     target();
@@ -39,14 +39,13 @@ void Dqn::act(int64_t until_step) {
 
 void Dqn::choose_actions() {
   const double chance_of_exploring = epsilon();
-  const int actions = rule_.spec.action_count();
   explores_.resize(rollout_.size());
   consulted_.clear();
   for (int env = 0; env < rollout_.size(); ++env) {
-    explores_[env] = exploration_.chance(chance_of_exploring);
-    if (explores_[env]) {
-      rollout_.set_action(env, random_action(exploration_, actions, rollout_.allowed_actions(env)));
-    }
+    const std::optional<int> random =
+        explorer_.random_action(env, chance_of_exploring, rollout_.allowed_actions(env));
+    explores_[env] = random.has_value();
+    if (random) rollout_.set_action(env, *random);
     // A random action needs no Q, but the log wants at least one from each game.
     if (!explores_[env] || !rollout_.log().has_max_q(env)) consulted_.push_back(env);
   }
@@ -56,7 +55,7 @@ void Dqn::choose_actions() {
     const std::span<const float> q = values.q[i++];
     const int best = greedy_action(q, rollout_.allowed_actions(env));
     if (!explores_[env]) rollout_.set_action(env, best);
-    rollout_.log().add_max_q(env, q[best]);
+    rollout_.log().add_max_q(env, scaling_.unscaled(q[best]));
   }
 }
 
@@ -71,6 +70,7 @@ void Dqn::sample() {
 }
 
 void Dqn::target() {
+  explorer_.add_novelty(learner_->batch(), round_start_);
   draw_noise();
   learner_->find_targets();
 }

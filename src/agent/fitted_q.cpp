@@ -13,6 +13,7 @@ namespace qrush {
 void FittedQ::run_round() {
   act(round_end());
   store();
+  rescale();
   while (update_is_due()) {
     const int64_t number = round_updates_ % epochs_.minibatches();
     replay_.gather(epochs_.minibatch(number, sampler_), learner_->batch());

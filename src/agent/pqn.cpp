@@ -14,6 +14,7 @@ namespace qrush {
 
 void Pqn::run_round() {
   act(round_end());
+  rescale();
   if (round_updates_ == 0) find_returns();
   while (update_is_due()) {
     sample_returns();

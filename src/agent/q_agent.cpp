@@ -87,6 +87,12 @@ double QAgent::count_update() {
   return learning_rate_at(config_, round_end());
 }
 
+void QAgent::rescale() {
+  if (!scaling_.refit(updates_ > 0)) return;
+  online_noise_number_ = -1;  // New weights have no noise.
+  draw_online_noise();
+}
+
 void QAgent::draw_online_noise() {
   if (!config_.noisy || std::exchange(online_noise_number_, noise_number()) == noise_number())
     return;
@@ -113,6 +119,8 @@ void QAgent::persist(Sections& sections) {
   if (target_) target_->persist(sections, "target");
   learner_->persist(sections);
   sections.members("replay", 1, replay_);
+  scaling_.persist(sections);
+  explorer_.persist(sections);
   Archive::require(is_sound_count(round_start_) && is_sound_count(updates_) &&
                        is_sound_count(target_copies_) && round_start_ <= steps() &&
                        steps() <= round_end(),

@@ -3,7 +3,9 @@
 #include <chrono>
 
 #include "agent/agent.h"
+#include "agent/explorer.h"
 #include "agent/rollout.h"
+#include "agent/scaling.h"
 #include "device/q_pass.h"
 
 namespace qrush {
@@ -23,7 +25,7 @@ class QAgent : public Agent {
   int64_t steps() const final { return rollout_.steps(); }
   int64_t updates() const final { return updates_; }
   double epsilon() const final;
-  Weights weights() const final { return online_->weights(); }
+  Weights weights() const final { return scaling_.model(); }
   Config& config() final { return config_; }
   void persist(Sections& sections) final;
 
@@ -53,6 +55,9 @@ class QAgent : public Agent {
   /// Counts an update, and gives its learning rate.
   double count_update();
 
+  /// Fits the scaling to all that has been stored.
+  void rescale();
+
   /// Gives noisy networks the noise that belongs to this round and update. It follows from those
   /// counts alone, so a resumed run draws it again.
   void draw_noise();
@@ -64,12 +69,14 @@ class QAgent : public Agent {
   std::unique_ptr<Network> online_;
   /// Null where nothing bootstraps from it.
   std::unique_ptr<Network> target_;
+  Scaling scaling_{config_, rule_.spec, architecture_, replay_, *online_, target_.get()};
   Rollout rollout_;
   QPass q_of_{*online_, rule_.spec, rule_.form, rule_.objective};
   std::unique_ptr<Learner> learner_;
 
   Random exploration_{config_.seed, Stream::kExploration};
   Random sampler_{config_.seed, Stream::kSampler};
+  Explorer explorer_{config_, rule_.spec, rollout_.size(), replay_, exploration_};
   int64_t round_start_ = 0;
   int64_t round_updates_ = 0;
   bool episode_ended_in_round_ = false;

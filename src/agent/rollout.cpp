@@ -81,11 +81,8 @@ float Rollout::learning_reward(const StepResult& result) const {
 
 void Rollout::record(const Event& event, const FrameBuffer& frame) {
   const std::span<const uint8_t> bytes = frame.bytes();
-  if (spec_.kind == EnvSpec::Kind::kVector) {
-    const std::span values(reinterpret_cast<const float*>(bytes.data()), spec_.channels);
-    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
-      throw Error(formatted("the observation at step {} is not finite", steps_));
-    }
+  if (!std::ranges::all_of(floats_of(spec_, bytes), [](float x) { return std::isfinite(x); })) {
+    throw Error(formatted("the observation at step {} is not finite", steps_));
   }
   events_.push_back(event);
   event_frames_.insert(event_frames_.end(), bytes.begin(), bytes.end());

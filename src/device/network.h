@@ -10,6 +10,7 @@
 #include "device/learner.h"
 #include "math/optimizers.h"
 #include "nn/architecture.h"
+#include "nn/input_scaling.h"
 #include "nn/observations.h"
 #include "qrush/config.h"
 
@@ -66,6 +67,15 @@ class Network {
 
   virtual Weights weights() const = 0;
   virtual void set_weights(const Weights& weights) = 0;
+
+  /// It is neither saved nor copied with the weights. A learner's two networks must have the same.
+  virtual void set_input_scaling(const InputScaling& scaling) = 0;
+
+  /// Takes a model's tensors, which may include an origin.
+  void set_model(Weights weights, const Input& input) {
+    set_input_scaling(InputScaling::take_from(weights, input));
+    set_weights(weights);
+  }
 
   /// weights = tau * source + (1 - tau) * weights, for a source of the same architecture and
   /// device.

@@ -54,21 +54,18 @@ class ParallelEnvs final : public EnvGroup {
 
 FrameBuffer::FrameBuffer(const EnvSpec& spec)
     : bytes_(size_bytes(spec)),
-      frame_bytes_(spec.frame_bytes()),
-      holds_floats_(spec.kind == EnvSpec::Kind::kVector) {}
+      pixels_(spec.frame_pixels()),
+      floats_offset_bytes_(spec.floats_offset_bytes()),
+      floats_(spec.frame_floats()) {}
 
 size_t FrameBuffer::size_bytes(const EnvSpec& spec) {
   return spec.frame_bytes() + (spec.masks_actions ? spec.action_count() : 0);
 }
 
 Frame FrameBuffer::frame() {
-  Frame frame{{}, {}, bytes().subspan(frame_bytes_)};
-  if (holds_floats_) {
-    frame.values = {reinterpret_cast<float*>(bytes_.data()), frame_bytes_ / sizeof(float)};
-  } else {
-    frame.pixels = bytes().first(frame_bytes_);
-  }
-  return frame;
+  return {{reinterpret_cast<float*>(bytes_.data() + floats_offset_bytes_), floats_},
+          bytes().first(pixels_),
+          bytes().subspan(floats_offset_bytes_ + floats_ * sizeof(float))};
 }
 
 std::unique_ptr<EnvGroup> make_env_group(const EnvFactory& factory, int count, uint64_t seed,

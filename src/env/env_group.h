@@ -10,7 +10,13 @@
 
 namespace qrush {
 
-/// Owns the bytes behind a Frame: the values or pixels, then the action mask if there is one.
+/// The floats of a frame that is aligned for them.
+inline std::span<const float> floats_of(const EnvSpec& spec, std::span<const uint8_t> frame) {
+  return {reinterpret_cast<const float*>(frame.data() + spec.floats_offset_bytes()),
+          spec.frame_floats()};
+}
+
+/// Owns the bytes behind a Frame: the pixels and values, then the action mask if there is one.
 class FrameBuffer {
  public:
   explicit FrameBuffer(const EnvSpec& spec);
@@ -23,8 +29,9 @@ class FrameBuffer {
 
  private:
   std::vector<uint8_t> bytes_;
-  size_t frame_bytes_;
-  bool holds_floats_;
+  size_t pixels_;
+  size_t floats_offset_bytes_;
+  size_t floats_;
 };
 
 /// What passes between the agent and one environment of a group in one step.

@@ -28,14 +28,16 @@ json parse_shallow_json(const std::string& text) {
 }
 
 json spec_to_json(const EnvSpec& spec) {
-  return {{"image", spec.kind == EnvSpec::Kind::kImage},
-          {"channels", spec.channels},
-          {"height", spec.height},
-          {"width", spec.width},
-          {"history", spec.history},
-          {"zero_padding", spec.padding == EnvSpec::Padding::kZeros},
-          {"action_names", spec.action_names},
-          {"masks_actions", spec.masks_actions}};
+  json fields{{"image", spec.kind == EnvSpec::Kind::kImage},
+              {"channels", spec.channels},
+              {"height", spec.height},
+              {"width", spec.width},
+              {"history", spec.history},
+              {"zero_padding", spec.padding == EnvSpec::Padding::kZeros},
+              {"action_names", spec.action_names},
+              {"masks_actions", spec.masks_actions}};
+  if (spec.numbers_beside_image > 0) fields["numbers_beside_image"] = spec.numbers_beside_image;
+  return fields;
 }
 
 template <class Integer>
@@ -59,7 +61,8 @@ EnvSpec spec_from_json(const json& spec) {
           .history = whole_number<int>(spec.at("history")),
           .padding = spec.at("zero_padding") ? EnvSpec::Padding::kZeros : EnvSpec::Padding::kRepeat,
           .action_names = spec.at("action_names"),
-          .masks_actions = spec.at("masks_actions")};
+          .masks_actions = spec.at("masks_actions"),
+          .numbers_beside_image = whole_number<int>(spec.value("numbers_beside_image", json(0)))};
 }
 
 // Of the contents rather than the bytes, so it survives another library's saving of the file.
@@ -134,23 +137,36 @@ ModelFile parse_model_file(File& file) {
 
 }  // namespace
 
-ObservationLayout observation_layout(const ModelFile& model) {
+ObservationLayout observation_layout(const ModelFile& model, bool stacked) {
   const EnvSpec& spec = model.spec;
   const int64_t channels = int64_t{spec.history} * spec.channels;
+  const auto frame_elements =
+      static_cast<int64_t>(spec.frame_elements()) + spec.numbers_beside_image;
+  const auto with_frames = [&](std::vector<int64_t> shape) {
+    if (spec.history > 1) shape.insert(shape.begin(), spec.history);
+    return shape;
+  };
+  if (spec.numbers_beside_image > 0) return {with_frames({frame_elements})};
+  const bool image = spec.kind == EnvSpec::Kind::kImage;
   if (model.spaces_json.empty()) {
-    if (spec.kind == EnvSpec::Kind::kVector) return {{channels}};
-    return {{channels, spec.height, spec.width}};
+    if (image) return {{channels, spec.height, spec.width}, true};
+    return {stacked ? with_frames({spec.channels}) : std::vector{channels}};
   }
   try {
     const json spaces = parse_shallow_json(model.spaces_json);
-    ObservationLayout layout{whole_numbers<int64_t>(spaces.at("shape")),
-                             spaces.at("channels_last")};
-    double elements = 1;
+    const json& first = spaces.at("parts").at(0);
+    ObservationLayout layout{.shape = whole_numbers<int64_t>(spaces.at("shape")),
+                             .channels_last = spaces.at("channels_last"),
+                             .codes = whole_numbers<int>(first.value("codes", json::array())),
+                             .other_codes = first.value("other_codes", false)};
+    layout.bytes = image && (layout.codes.empty() || first.at("whole"));
+    double elements = static_cast<double>(layout.planes_per_channel());
     for (const int64_t extent : layout.shape)
       elements *= static_cast<double>(std::max<int64_t>(extent, 0));
-    require_sound(elements == static_cast<double>(spec.history * spec.frame_elements()) &&
+    require_sound(elements == static_cast<double>(frame_elements) &&
                       (!layout.channels_last || layout.shape.size() >= 3),
                   "its spaces do not fit its network");
+    layout.shape = with_frames(layout.shape);
     return layout;
   } catch (const json::exception&) {
     throw Error("it is damaged: its spaces cannot be read");

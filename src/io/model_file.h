@@ -29,13 +29,23 @@ struct ModelFile {
 
 /// One observation as the environment gives it.
 struct ObservationLayout {
+  int64_t planes_per_channel() const {
+    return codes.empty() ? 1 : std::ssize(codes) + (other_codes ? 1 : 0);
+  }
+
   std::vector<int64_t> shape;
+  /// Otherwise floats.
+  bool bytes = false;
   /// An image's last three axes are height, width and channel.
   bool channels_last = false;
+  /// As in qrush._spaces.Part.
+  std::vector<int> codes{};
+  bool other_codes = false;
 };
 
-/// Throws Error if the model's spaces do not agree with its spec.
-ObservationLayout observation_layout(const ModelFile& model);
+/// Vectors that the setting `history` has `stacked` get an axis for it. Throws Error if the model's
+/// spaces do not agree with its spec.
+ObservationLayout observation_layout(const ModelFile& model, bool stacked);
 
 void write_model_file(const FilePath& path, const ModelFile& model);
 

@@ -25,6 +25,7 @@ struct Shaping {
   void operator()(const op::Dueling& dueling) const {
     operation.output.channels -= operation.input.channels / (dueling.actions + 1);
   }
+  void operator()(const op::Numbers& numbers) const { operation.output = {numbers.count}; }
 
   void slide(const Window& window) const {
     const Shape& input = operation.input;

@@ -10,10 +10,20 @@ namespace qrush {
 
 /// What a network reads: `frames` frames, stacked along their channels.
 struct Input {
-  /// Bytes that are divided by 255; otherwise floats, taken as they are.
+  int frame_floats() const { return pixels ? numbers_beside_image : frame.channels; }
+  size_t frame_bytes() const {
+    const size_t floats_bytes = frame_floats() * sizeof(float);
+    return floats_bytes > 0 ? floats_offset_bytes + floats_bytes
+                            : frame.channels * static_cast<size_t>(frame.positions());
+  }
+
+  /// Bytes; otherwise floats. InputScaling says what the network makes of either.
   bool pixels = false;
   int frames = 1;
   Shape frame;
+  /// As in EnvSpec.
+  int numbers_beside_image = 0;
+  size_t floats_offset_bytes = 0;
 };
 
 /// A network as a list of operations, the last of which gives its outputs as a vector. Each device

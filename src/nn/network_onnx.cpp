@@ -1,5 +1,9 @@
 #include "nn/network_onnx.h"
 
+#include <algorithm>
+
+#include "nn/input_scaling.h"
+
 namespace qrush {
 namespace {
 
@@ -49,6 +53,8 @@ struct Nodes {
     return graph.apply("Flatten", {graph.apply("Add", {advantages, offset})});
   }
 
+  Value operator()(const op::Numbers&) const { return floats; }
+
   Value tensor(const char* part) const {
     return graph.constant(find_tensor(weights, operation.name + "." + part));
   }
@@ -65,6 +71,7 @@ struct Nodes {
   const Operation& operation;
   Value x;
   Value second;
+  Value floats;
   /// Whether `x` has the axes y and x.
   bool is_map;
 };
@@ -72,15 +79,18 @@ struct Nodes {
 }  // namespace
 
 Value add_network(OnnxGraph& graph, const Architecture& architecture, const Weights& weights,
-                  const Value& input) {
-  std::vector<Value> values{input};
+                  const Value& images, Value floats) {
+  if (std::ranges::contains(weights, kOriginTensor, &Tensor::name)) {
+    floats = graph.apply("Sub", {floats, graph.constant(find_tensor(weights, kOriginTensor))});
+  }
+  std::vector<Value> values{architecture.input.pixels ? images : floats};
   std::vector<bool> is_map{architecture.input.pixels};
   for (const Operation& operation : architecture.operations) {
     const ValueId first = operation.inputs.front();
     const Value second = values[operation.inputs.back()];
-    const Nodes nodes{graph, weights, operation, values[first], second, is_map[first]};
+    const Nodes nodes{graph, weights, operation, values[first], second, floats, is_map[first]};
     values.push_back(std::visit(nodes, operation.kind));
-    is_map.push_back(is_map[first] && !operation.is_dense());
+    is_map.push_back(is_map[first] && !operation.is_dense() && !operation.is<op::Numbers>());
   }
   return values.back();
 }

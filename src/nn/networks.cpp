@@ -14,7 +14,8 @@ class Builder {
   Builder(const Config& config, const Input& input) : config_(config), network_{input} {}
 
   Architecture build(int actions, int width) && {
-    const ValueId features = network_.input.pixels ? image_features() : kInputValue;
+    ValueId features = network_.input.pixels ? image_features() : kInputValue;
+    if (network_.input.numbers_beside_image > 0) features = joined_with_numbers(features);
     if (!config_.dueling) {
       const int rows = actions + (config_.algorithm == Algorithm::kA3c ? 1 : 0);
       stream(features, 0, rows * width, "");
@@ -36,6 +37,17 @@ class Builder {
       x = residual_stage(x, channels, formatted("stage{}", number++));
     }
     return activate(x, "stages");
+  }
+
+  // Each gets a layer of its own first, so that thousands of features do not drown a few numbers.
+  ValueId joined_with_numbers(ValueId image) {
+    constexpr int kImageUnits = 128;
+    constexpr int kNumbersUnits = 64;
+    image = activate(network_.add_dense(kImageUnits, image, "image_fc"), "image_fc");
+    const Input& input = network_.input;
+    ValueId numbers = network_.add(op::Numbers{input.frames * input.frame_floats()}, {kInputValue});
+    numbers = activate(network_.add_dense(kNumbersUnits, numbers, "numbers_fc"), "numbers_fc");
+    return network_.add(op::Join{}, {image, numbers});
   }
 
   // Espeholt et al. 2018.
@@ -118,7 +130,11 @@ void initialize_linear(const Operation& layer, const Config& config, Random& ran
 Architecture build_network(const Config& config, const EnvSpec& spec, int outputs_per_action) {
   const bool image = spec.kind == EnvSpec::Kind::kImage;
   if (config.network_form == NetworkForm::kState) {
-    const Input input{image, spec.history, {spec.channels, spec.height, spec.width}};
+    const Input input{image,
+                      spec.history,
+                      {spec.channels, spec.height, spec.width},
+                      spec.numbers_beside_image,
+                      spec.floats_offset_bytes()};
     return Builder(config, input).build(spec.action_count(), outputs_per_action);
   }
   if (image) throw UsageError("the state-action network takes state vectors, not images");

@@ -60,10 +60,15 @@ struct Dueling {
   int actions = 0;
 };
 
+/// The floats that come with the input's images, of all its frames, as one vector.
+struct Numbers {
+  int count = 0;
+};
+
 }  // namespace op
 
-using OperationKind =
-    std::variant<op::Linear, op::Relu, op::LayerNorm, op::MaxPool, op::Add, op::Join, op::Dueling>;
+using OperationKind = std::variant<op::Linear, op::Relu, op::LayerNorm, op::MaxPool, op::Add,
+                                   op::Join, op::Dueling, op::Numbers>;
 
 /// Names the network's input, which is 0, or the output of its n-th operation.
 using ValueId = int;

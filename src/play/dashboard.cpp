@@ -47,19 +47,32 @@ std::vector<int> largest(const std::vector<double>& keys, size_t count) {
   return indices;
 }
 
-/// Three channels are colours. Any other number are grey pictures.
-std::vector<Picture> pictures_of(const EnvSpec& spec, std::span<const uint8_t> observation) {
+/// Three channels are colours. Any other number are grey pictures. `white` is the brightest level.
+std::vector<Picture> pictures_of(const EnvSpec& spec, std::span<const uint8_t> observation,
+                                 int white) {
   const size_t plane = size_t{1} * spec.height * spec.width;
   const size_t planes = spec.channels == 3 ? 3 : 1;
   std::vector<Picture> pictures;
-  for (size_t first = 0; first < observation.size(); first += planes * plane) {
-    Picture picture{spec.width, spec.height, std::vector<uint8_t>(plane * 3)};
-    for (size_t i = 0; i < picture.rgb.size(); ++i) {
-      picture.rgb[i] = observation[first + i % planes * plane + i / 3];
+  for (; !observation.empty(); observation = observation.subspan(spec.frame_bytes())) {
+    for (size_t first = 0; first < spec.frame_pixels(); first += planes * plane) {
+      Picture picture{spec.width, spec.height, std::vector<uint8_t>(plane * 3)};
+      for (size_t i = 0; i < picture.rgb.size(); ++i) {
+        picture.rgb[i] = observation[first + i % planes * plane + i / 3] * UINT8_MAX / white;
+      }
+      pictures.push_back(std::move(picture));
     }
-    pictures.push_back(std::move(picture));
   }
   return pictures;
+}
+
+/// Small codes would look black, so they are stretched. A picture keeps its own brightness.
+int white_of(const EnvSpec& spec, std::span<const uint8_t> observation) {
+  constexpr int kLargestCode = 63;
+  int brightest = 1;
+  for (; !observation.empty(); observation = observation.subspan(spec.frame_bytes())) {
+    brightest = std::max<int>(brightest, std::ranges::max(observation.first(spec.frame_pixels())));
+  }
+  return brightest <= kLargestCode ? brightest : UINT8_MAX;
 }
 
 }  // namespace
@@ -206,13 +219,14 @@ void Dashboard::draw_trace(Canvas& canvas, const Box& box) const {
 
 void Dashboard::draw_frames(Canvas& canvas, std::span<const uint8_t> observation,
                             const Box& box) const {
-  constexpr int kGap = 10;
-  const std::vector<Picture> pictures = pictures_of(spec_, observation);
+  const std::vector<Picture> pictures =
+      pictures_of(spec_, observation, white_of(spec_, observation));
   const int count = static_cast<int>(pictures.size());
+  const int gap = count > 8 ? 2 : 10;
   const auto scale_with = [&](int columns) {
     const int rows = (count + columns - 1) / columns;
-    return std::min((1.0 * (box.width + kGap) / columns - kGap) / spec_.width,
-                    (1.0 * box.height / rows - kGap) / spec_.height);
+    return std::min((1.0 * (box.width + gap) / columns - gap) / spec_.width,
+                    (1.0 * box.height / rows - gap) / spec_.height);
   };
   int columns = 1;
   for (int tried = 2; tried <= count; ++tried) {
@@ -221,8 +235,8 @@ void Dashboard::draw_frames(Canvas& canvas, std::span<const uint8_t> observation
   const int width = std::max(1, static_cast<int>(spec_.width * scale_with(columns)));
   const int height = std::max(1, static_cast<int>(spec_.height * scale_with(columns)));
   for (int i = 0; i < count; ++i) {
-    canvas.paste(pictures[i], {box.left + i % columns * (width + kGap),
-                               box.top + i / columns * (height + kGap), width, height});
+    canvas.paste(pictures[i], {box.left + i % columns * (width + gap),
+                               box.top + i / columns * (height + gap), width, height});
   }
 }
 

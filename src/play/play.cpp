@@ -125,8 +125,9 @@ class WatchedEnv final : public Env {
     abandoned_ = false;
   }
 
-  static std::span<const uint8_t> bytes_of(Frame frame) {
-    if (!frame.pixels.empty()) return frame.pixels;
+  // An image's floats lie right behind it.
+  std::span<const uint8_t> bytes_of(Frame frame) const {
+    if (!frame.pixels.empty()) return {frame.pixels.data(), spec_.frame_bytes()};
     return {reinterpret_cast<const uint8_t*>(frame.values.data()), frame.values.size_bytes()};
   }
 

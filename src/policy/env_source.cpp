@@ -6,16 +6,18 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "env/atari/emulator.h"
+#include "env/history.h"
 #include "env/registry.h"
 
 namespace qrush {
 namespace {
 
 std::string describe_spec(const EnvSpec& spec) {
-  const std::string frame =
-      spec.kind == EnvSpec::Kind::kImage
-          ? formatted("{}x{}x{} pixels", spec.channels, spec.height, spec.width)
-          : formatted("{} numbers", spec.frame_elements());
+  std::string frame = spec.kind == EnvSpec::Kind::kImage
+                          ? formatted("{}x{}x{} pixels", spec.channels, spec.height, spec.width)
+                          : formatted("{} numbers", spec.frame_elements());
+  if (spec.numbers_beside_image > 0)
+    frame += formatted(" and {} numbers", spec.numbers_beside_image);
   return formatted("{} frame(s) of {}{} and {}actions [{}]", spec.history, frame,
                    spec.padding == EnvSpec::Padding::kZeros ? " padded with zeros" : "",
                    spec.masks_actions ? "masked " : "", join(spec.action_names, ", "));
@@ -43,7 +45,8 @@ std::vector<int> EnvSource::action_numbers(const EnvSpec& spec) const {
 std::unique_ptr<EnvGroup> EnvSource::training_group(Config config, int64_t steps,
                                                     ThreadPool& pool) const {
   const auto make = [&] {
-    return group ? group(config) : make_env_group(single, config.num_envs, config.seed, pool);
+    return with_history(
+        config, group ? group(config) : make_env_group(single, config.num_envs, config.seed, pool));
   };
   if (auto envs = make(); steps == 0 || envs->persistent()) return envs;
   config.seed = Random(Random(config.seed).bits(), Stream::kEnv, steps).bits();
@@ -86,6 +89,10 @@ void validate(const EnvSpec& spec) {
   require_within("channels", spec.channels, image ? 64 : 1 << 20);
   require_within("height", spec.height, image ? 1024 : 1);
   require_within("width", spec.width, image ? 1024 : 1);
+  if (spec.numbers_beside_image != 0) {
+    if (!image) throw UsageError("numbers_beside_image needs an image");
+    require_within("numbers_beside_image", spec.numbers_beside_image, 1 << 20);
+  }
   require_within("history", spec.history, 16);
   require_within("number of actions", spec.action_count(), 4096);
 }

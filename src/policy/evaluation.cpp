@@ -31,7 +31,10 @@ class Player {
   void observe(std::vector<const uint8_t*>& observations) {
     if (!env_) {
       env_ = options_->env(random_.bits());
-      require_same_spec(*spec_, env_->spec());
+      EnvSpec own = env_->spec();  // The frames are stacked here, as the network needs them.
+      own.history = spec_->history;
+      own.padding = spec_->padding;
+      require_same_spec(*spec_, own);
       begin_episode();
     }
     stack_.list(observations);

@@ -13,9 +13,11 @@ class OnnxExporter {
       : config_(config), model_(model), actions_(model.spec.action_count()) {}
 
   std::string run() {
-    Value x = model_.spec.kind == EnvSpec::Kind::kImage ? images() : vectors();
-    if (config_.network_form == NetworkForm::kStateAction) x = paired_with_each_action(x);
-    x = add_network(graph_, network_architecture(config_, model_.spec), model_.weights, x);
+    const Value input =
+        graph_.input("observations", layout_.bytes ? Type::kUint8 : Type::kFloat, layout_.shape);
+    const auto [images, floats] = network_inputs(input);
+    Value x = add_network(graph_, network_architecture(config_, model_.spec), model_.weights,
+                          images, floats);
     x = config_.algorithm == Algorithm::kA3c ? policy_in_onnx(graph_, x, model_.spec.action_count())
                                              : q_values(x);
     return graph_.finish("q_values", graph_.reshape(x, {-1, actions_}), {actions_});
@@ -25,23 +27,48 @@ class OnnxExporter {
   using Value = OnnxGraph::Value;
   using Type = OnnxGraph::Type;
 
-  Value vectors() {
-    const Value x = graph_.input("observations", Type::kFloat, observation_layout(model_).shape);
-    return graph_.reshape(x, {-1, channels()});
+  // The images and the floats, either of which may be empty.
+  std::pair<Value, Value> network_inputs(const Value& input) {
+    const EnvSpec& spec = model_.spec;
+    if (spec.kind == EnvSpec::Kind::kVector) {
+      const Value states = graph_.reshape(input, {-1, channels()});
+      const bool paired = config_.network_form == NetworkForm::kStateAction;
+      return {{}, paired ? paired_with_each_action(states) : states};
+    }
+    if (spec.numbers_beside_image == 0) return {as_images(planes(input)), {}};
+    const auto pixels = static_cast<int64_t>(spec.frame_pixels());
+    const int64_t numbers = spec.numbers_beside_image;
+    const Value frames = graph_.reshape(input, {-1, pixels + numbers});
+    return {as_images(graph_.columns(frames, 0, pixels)),
+            graph_.reshape(graph_.columns(frames, pixels, pixels + numbers),
+                           {-1, spec.history * numbers})};
   }
 
-  Value images() {
-    const ObservationLayout layout = observation_layout(model_);
-    const int64_t height = model_.spec.height;
-    const int64_t width = model_.spec.width;
-    Value x = graph_.input("observations", Type::kUint8, layout.shape);
-    x = graph_.apply("Cast", {x}, {{"to", {static_cast<int>(Type::kFloat)}, true}});
-    x = graph_.apply("Div", {x, graph_.constant(Tensor{"white", {}, {255}})});
-    if (layout.channels_last) {
-      x = graph_.reshape(x, {-1, height, width, layout.shape.back()});
+  // Levels from 0 to 255, in the order of a frame's bytes.
+  Value planes(Value x) {
+    x = as_floats(x);
+    if (layout_.channels_last) {
+      x = graph_.reshape(x, {-1, model_.spec.height, model_.spec.width, layout_.shape.back()});
       x = graph_.apply("Transpose", {x}, {{"perm", {0, 3, 1, 2}}});
     }
-    return graph_.reshape(x, {-1, channels(), height, width});
+    if (layout_.codes.empty()) return x;
+    x = graph_.reshape(x, {-1, 1, int64_t{model_.spec.height} * model_.spec.width});
+    const Tensor codes{
+        "codes", {std::ssize(layout_.codes), 1}, {layout_.codes.begin(), layout_.codes.end()}};
+    const Value hot = as_floats(graph_.apply("Equal", {x, graph_.constant(codes)}));
+    const Value levels = graph_.apply("Mul", {hot, white()});
+    if (!layout_.other_codes) return levels;
+    const Value coded = graph_.apply("Mul", {x, graph_.apply("ReduceMax", {hot}, {{"axes", {1}}})});
+    return graph_.apply("Concat", {levels, graph_.apply("Sub", {x, coded})}, {{"axis", {1}, true}});
+  }
+
+  Value as_images(const Value& levels) {
+    return graph_.reshape(graph_.apply("Div", {levels, white()}),
+                          {-1, channels(), model_.spec.height, model_.spec.width});
+  }
+
+  Value as_floats(const Value& x) {
+    return graph_.apply("Cast", {x}, {{"to", {static_cast<int>(Type::kFloat)}, true}});
   }
 
   // [batch][state] becomes [batch and action][state, then one-hot action].
@@ -67,12 +94,19 @@ class OnnxExporter {
         make_objective(config_));
   }
 
+  Value white() {
+    if (white_.empty()) white_ = graph_.constant(Tensor{"white", {}, {255}});
+    return white_;
+  }
+
   int64_t channels() const { return int64_t{model_.spec.history} * model_.spec.channels; }
 
   const Config& config_;
   const ModelFile& model_;
   int64_t actions_;
+  ObservationLayout layout_ = observation_layout(model_, config_.history > 1);
   OnnxGraph graph_;
+  Value white_;
 };
 
 }  // namespace

@@ -27,9 +27,10 @@ struct Policy::Parts {
   std::vector<float> q_values(std::span<const std::byte> data, EnvSpec::Kind kind) {
     const EnvSpec& spec = model.spec;
     if (kind != spec.kind || data.size() % (spec.history * spec.frame_bytes()) != 0) {
+      const bool image = spec.kind == EnvSpec::Kind::kImage;
       throw UsageError(formatted("an observation of this model is {} {}",
-                                 spec.history * spec.frame_elements(),
-                                 spec.kind == EnvSpec::Kind::kImage ? "bytes" : "floats"));
+                                 spec.history * (image ? spec.frame_bytes() : spec.frame_floats()),
+                                 image ? "bytes" : "floats"));
     }
     if (data.empty()) return {};
     frames.clear();

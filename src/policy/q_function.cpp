@@ -15,7 +15,8 @@ struct QFunction::Parts {
   Parts(const Config& config, const EnvSpec& spec, ThreadPool& pool)
       : history(spec.history),
         actions(spec.action_count()),
-        network(make_cpu_network(network_architecture(config, spec), pool)),
+        architecture(network_architecture(config, spec)),
+        network(make_cpu_network(architecture, pool)),
         values(*network, spec, config.network_form, make_objective(config)),
         policy(config.algorithm == Algorithm::kA3c ? network->make_pass() : nullptr) {}
 
@@ -34,6 +35,7 @@ struct QFunction::Parts {
 
   size_t history;
   size_t actions;
+  Architecture architecture;
   std::unique_ptr<Network> network;
   QPass values;
   /// Only for an actor-critic.
@@ -44,7 +46,7 @@ struct QFunction::Parts {
 QFunction::QFunction(const Config& config, const EnvSpec& spec, const Weights& weights,
                      ThreadPool& pool)
     : parts_(std::make_unique<Parts>(config, spec, pool)) {
-  parts_->network->set_weights(weights);
+  parts_->network->set_model(weights, parts_->architecture.input);
 }
 
 QFunction::~QFunction() = default;

@@ -68,6 +68,9 @@ void Replay::add(int lane, int action, float reward, bool terminal,
   if (at(added_).has_outcome()) ++outcomes_;
   // A new transition has no error yet, so it is made sure of a turn.
   if (priorities_) priorities_->set(added_ % options_.capacity, priorities_->highest());
+  for (ReplayListener* listener : listeners_) {
+    listener->transition_added(added_, lane, reward, terminal);
+  }
   episode = {frame, added_++};
 
   if (added_ == kTransitionsToProject * divide_up(options_.lanes, 16)) {
@@ -85,6 +88,7 @@ FrameId Replay::add_frame(int lane, std::span<const uint8_t> frame, FrameId prev
                             static_cast<double>(checked_bytes_) / 1e9));
     }
   }
+  for (ReplayListener* listener : listeners_) listener->frame_added(frame);
   return frames_.add(lane, frame, previous);
 }
 
@@ -206,7 +210,7 @@ void Replay::gather_one(int64_t number, int max_steps, int index, Batch& batch) 
     discount *= options_.gamma;
   }
   batch.actions[index] = static_cast<int>(first.action);
-  batch.samples[index] = {static_cast<float>(reward),
+  batch.samples[index] = {static_cast<float>(reward * reward_factor_),
                           last->terminal != 0 ? 0 : static_cast<float>(discount), number};
 
   const size_t place = static_cast<size_t>(index) * options_.history;

@@ -35,12 +35,27 @@ struct ReplayOptions {
   uint64_t reserved_bytes = 0;
 };
 
+/// Is told of all that enters a replay, in its order.
+class ReplayListener {
+ public:
+  virtual ~ReplayListener() = default;
+
+  virtual void frame_added(std::span<const uint8_t> frame) = 0;
+  /// Follows the frame that transition `number` ended in.
+  virtual void transition_added(int64_t number, int lane, float reward, bool terminal) = 0;
+};
+
 /// The most recent `capacity` transitions, numbered in the order of their arrival.
 class Replay {
  public:
   /// Throws UsageError if it cannot fit in memory. How well frames pack shows only as they come,
   /// so `add` checks again early on, and whenever the replay grows.
   Replay(const ReplayOptions& options, ThreadPool& pool);
+
+  void add_listener(ReplayListener& listener) { listeners_.push_back(&listener); }
+
+  /// Multiplies the rewards of the batches from now on. It is not saved.
+  void set_reward_factor(double factor) { reward_factor_ = factor; }
 
   void begin_episode(int lane, std::span<const uint8_t> first_frame);
 
@@ -128,6 +143,8 @@ class Replay {
   std::vector<Lane> lanes_;
   std::vector<uint8_t> zero_frame_;
 
+  std::vector<ReplayListener*> listeners_;
+  double reward_factor_ = 1;
   uint64_t checked_bytes_ = 0;
   std::vector<int64_t> drawn_;
   std::vector<bool> lane_seen_;

@@ -78,7 +78,7 @@ constexpr ForeignName kForeignNames[] = {
    "there is no counterpart: the preset zoo has Atari's preprocessing, and Python takes an "
    "environment that you have wrapped"},
   {"normalize normalize_kwargs norm_obs norm_reward",
-   "there is no counterpart; input_gain and reward_scale scale by a fixed factor"},
+   "use scale_observations and typical_reward, which the generic presets set"},
   {"terminal_on_life_loss", "use life_loss_terminal"},
   {"clip_reward", "use clip_rewards"},
   {"action_repeat_probability repeat_action_probability", "use sticky_actions"},

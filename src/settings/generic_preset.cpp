@@ -10,10 +10,14 @@ namespace qrush {
 namespace {
 
 constexpr int64_t kMaxDefaultReplayBytes = int64_t{2} << 30;
+constexpr int kLeastPictureSide = 16;
 
 // The name of the preset's table for such observations.
 std::string_view observation_kind(const EnvProfile& profile) {
-  if (profile.spec.kind == EnvSpec::Kind::kImage) return "images";
+  if (profile.spec.kind == EnvSpec::Kind::kImage) {
+    return std::min(profile.spec.height, profile.spec.width) < kLeastPictureSide ? "grids"
+                                                                                 : "images";
+  }
   return profile.discrete ? "discrete" : "vectors";
 }
 
@@ -22,7 +26,7 @@ std::vector<Convolution> convolutions_for(const EnvSpec& spec) {
   const int side = std::min(spec.height, spec.width);
   if (side >= 128) return {{32, 8, 4}, {64, 4, 2}, {64, 4, 2}, {64, 3, 1}};
   if (side >= 48) return {{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
-  if (side >= 16) return {{16, 4, 2}, {32, 4, 2}};
+  if (side >= kLeastPictureSide) return {{16, 4, 2}, {32, 4, 2}};
   if (side >= 5) return {{16, 3, 1}};
   return {};
 }
@@ -51,7 +55,7 @@ Config generic_preset(std::string_view name, const EnvProfile& profile,
   assign(asked, users);
   fit_schedules(config, asked.steps);
 
-  config.input_gain = profile.input_gain;
+  if (!asked.scale_observations) config.input_gain = profile.input_gain;
   if (profile.spec.kind == EnvSpec::Kind::kImage) {
     config.convolutions = convolutions_for(profile.spec);
   }
@@ -62,7 +66,7 @@ Config generic_preset(std::string_view name, const EnvProfile& profile,
 
 std::vector<Config> generic_presets_like(const Config& config) {
   std::vector<Config> presets;
-  for (const std::string_view kind : {"vectors", "discrete", "images"}) {
+  for (const std::string_view kind : {"vectors", "discrete", "grids", "images"}) {
     Config& preset = presets.emplace_back();
     assign(preset, preset_settings(kGenericFamily, config.preset, kind));
     // These are fitted, and so may have come out as anything.

@@ -74,6 +74,11 @@ void yield_to_users(Config& config, std::span<const Assignment> users) {
   if (given("eval_every") && config.eval_every > 0 && config.eval_every <= config.steps) {
     unless_given("best_model", "highest-score");
   }
+  // One who scales by hand means the network to see the result.
+  if (given("reward_scale") && config.reward_scale != 1) unless_given("typical_reward", "none");
+  if (given("input_gain") && config.input_gain != 1) {
+    for (const char* key : {"scale_observations", "grid_codes"}) unless_given(key, "false");
+  }
   if (given("munchausen") && config.munchausen) unless_given("double_q", "false");
   if (given("algorithm") && config.algorithm == Algorithm::kPqn) {
     for (const char* key : {"double_q", "munchausen", "prioritized"}) unless_given(key, "false");

@@ -294,7 +294,7 @@ std::vector<SettingSection> make_schema() { return {
       needs(kQLearning, kPlay, kExponential, kEpsilonFalls)),
   row("random_hold_max", &Config::random_hold_max, Count{1, 100'000},
       "While rewards tell little, a random action is held for up to this many steps.",
-      needs(kQLearning).unless("1")),
+      needs(kReplay).unless("1")),
   row("novelty_bonus", &Config::novelty_bonus, Real{0, 1e6},
       "While rewards tell little and ε falls, learning adds this for reaching a new observation.",
       needs(kReplay).unless("0")),

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "nn/input_scaling.h"
 #include "policy/evaluation.h"
 #include "settings/settings.h"
 
@@ -53,7 +54,8 @@ void Training::restore(OpenCheckpoint& checkpoint) {
 }
 
 void Training::persist(Sections& sections) {
-  sections.required("environment", 1, [&](Archive& archive, int) { persist_environment(archive); });
+  sections.required("environment", 2,
+                    [&](Archive& archive, int version) { persist_environment(archive, version); });
   sections.members("progress", 1, seconds, event_bytes, scores, next_judging_step_,
                    games_when_judged_);
   agent_->persist(sections);
@@ -61,11 +63,12 @@ void Training::persist(Sections& sections) {
                     [&](Archive& archive, int) { best_.persist(archive, agent_->weights()); });
 }
 
-void Training::persist_environment(Archive& archive) const {
+void Training::persist_environment(Archive& archive, int version) const {
   EnvSpec spec = envs_->spec();
   bool persistent = envs_->persistent();
   archive(spec.kind, spec.channels, spec.height, spec.width, spec.history, spec.padding,
           spec.action_names, spec.masks_actions, persistent);
+  if (version > 1) archive(spec.numbers_beside_image);
   require_same_spec(spec, envs_->spec());
   if (persistent != envs_->persistent()) {
     throw Error("the run had another environment: only one of the two can save its state");
@@ -143,6 +146,7 @@ ModelFile Training::best_model() const {
 }
 
 ModelFile Training::model(int64_t steps, Weights weights) const {
+  drop_needless_origin(weights);
   return {acting_settings_toml(config),
           envs_->spec(),
           source_.action_numbers(envs_->spec()),

@@ -47,7 +47,7 @@ class Training {
 
  private:
   void persist(Sections& sections);
-  void persist_environment(Archive& archive) const;
+  void persist_environment(Archive& archive, int version) const;
   std::optional<double> evaluate(const Weights& weights, const std::function<bool()>& goes_on);
   bool is_best(double score) const;
   ModelFile model(int64_t steps, Weights weights) const;

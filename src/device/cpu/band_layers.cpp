@@ -12,6 +12,7 @@
 #include "device/cpu/layers/layer_norm_inl.h"
 #include "device/cpu/layers/max_pool_inl.h"
 #include "device/cpu/layers/merge_inl.h"
+#include "device/cpu/layers/numbers_inl.h"
 #include "device/cpu/layers/padded_convolution_inl.h"
 #include "device/cpu/layers/relu_inl.h"
 

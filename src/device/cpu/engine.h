@@ -7,6 +7,7 @@
 #include "base/thread_pool.h"
 #include "device/cpu/layer.h"
 #include "device/noise.h"
+#include "nn/input_scaling.h"
 
 namespace qrush::cpu {
 
@@ -50,6 +51,7 @@ struct Engine {
   }
 
   NetworkLayout layout;
+  InputScaling input_scaling{layout.architecture.input};
   const Kernels& kernels;
   /// One for each of the layout's.
   std::vector<std::unique_ptr<Layer>> layers;

@@ -8,7 +8,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qrush::cpu::HWY_NAMESPACE {
 namespace {
 
-void load_cells(const LayerLayout& first, const Scratch& scratch, Band& band) {
+void load_cells(const LayerLayout& first, const Scratch& scratch, float gain, Band& band) {
   const int key_bytes = cell_key_bytes(first);
   const int row_floats = first.input.row_floats();
   for (int row = 0; row < band.row_count; ++row) {
@@ -20,7 +20,7 @@ void load_cells(const LayerLayout& first, const Scratch& scratch, Band& band) {
     for (size_t i = 0; i < static_cast<size_t>(key_bytes); i += hn::Lanes(floats)) {
       const auto levels =
           hn::ConvertTo(floats, hn::PromoteTo(integers, hn::LoadU(bytes, pixels + i)));
-      hn::Store(hn::Mul(levels, hn::Set(floats, 1.0F / 255)), floats, values + i);
+      hn::Store(hn::Mul(levels, hn::Set(floats, gain)), floats, values + i);
     }
   }
 }

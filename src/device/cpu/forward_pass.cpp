@@ -1,5 +1,8 @@
 #include "device/cpu/forward_pass.h"
 
+#include <cstring>
+#include <utility>
+
 #include "device/cpu/sharing.h"
 
 namespace qrush::cpu {
@@ -23,7 +26,8 @@ std::span<const float> ForwardPass::forward(Observations observations) {
   if (batch_ == 0) return {};
   if (batch_ > capacity_) reserve(batch_);
 
-  layout.architecture.input.pixels ? load_pixels(observations) : load_floats(observations);
+  observations_ = observations;
+  layout.architecture.input.pixels ? load_pixels() : load_floats(maps_.front());
   for (size_t i = 0; i < layout.layers.size(); ++i) {
     const LayerView view = layer(i);
     engine_.layers[i]->forward(view, *this);
@@ -59,27 +63,34 @@ void ForwardPass::reserve(int batch) {
   capacity_ = batch;
 }
 
-void ForwardPass::load_pixels(Observations observations) {
+void ForwardPass::load_pixels() {
   const LayerLayout& first = engine_.layout.layers.front();
   engine_.for_each(first.input.height, first.worth_sharing(batch_), [&](int y) {
     Band& band = maps_.front().bands[y];
-    share_cells(engine_.layout.architecture.input, first, observations, y, band, scratch());
-    engine_.kernels.load_cells(first, scratch(), band);
+    share_cells(engine_.layout.architecture.input, first, observations_, y, band, scratch());
+    engine_.kernels.load_cells(first, scratch(), engine_.input_scaling.pixel_gain, band);
     engine_.kernels.mask_nonzeros(first.input, band.values.data(), band);
   });
 }
 
-void ForwardPass::load_floats(Observations observations) {
+void ForwardPass::load_floats(const FeatureMap& map) const {
   const Input& input = engine_.layout.architecture.input;
-  const Grid& grid = maps_.front().grid;
+  const InputScaling& scaling = engine_.input_scaling;
+  const Grid& grid = map.grid;
   const size_t row_floats = grid.row_floats();
-  Band& band = maps_.front().bands[0];
+  const int frame_floats = input.frame_floats();
+  Band& band = map.bands[0];
   band.row_count = batch_;
   for (int row = 0; row < batch_; ++row) {
     band.rows[row] = row;
+    float* const values = &band.values[row * row_floats];
     for (int frame = 0; frame < input.frames; ++frame) {
-      copy_floats(observations[row * input.frames + frame], input.frame.channels,
-                  &band.values[row * row_floats + frame * input.frame.channels]);
+      const uint8_t* floats = observations_[row * input.frames + frame] + input.floats_offset_bytes;
+      for (int i = frame * frame_floats, end = i + frame_floats; i < end; ++i) {
+        float value = 0;
+        std::memcpy(&value, std::exchange(floats, floats + sizeof(float)), sizeof(float));
+        values[i] = (value - scaling.centres[i]) * scaling.gains[i];
+      }
     }
   }
   const FlushDenormals flush;

@@ -31,17 +31,19 @@ class ForwardPass final : public Pass {
   }
   /// The calling thread's.
   const Scratch& scratch() const { return scratches_[engine_.pool.thread_index()]; }
+  /// Fills a map of one position with the input's floats. Only during `forward`.
+  void load_floats(const FeatureMap& map) const;
 
  private:
   void reserve(int batch);
-  void load_pixels(Observations observations);
-  void load_floats(Observations observations);
+  void load_pixels();
 
   const Engine& engine_;
   bool with_gradients_;
   Arena arena_;
   int capacity_ = 0;
   int batch_ = 0;
+  Observations observations_;
   std::vector<FeatureMap> maps_;
   std::vector<Scratch> scratches_;
   std::span<float> outputs_;

@@ -36,7 +36,7 @@ struct NoiseFactors {
 /// `parameters` is the packed array of the whole network.
 struct Kernels {
   /// Fills the values and masks of a band from the cells that share_cells left in `scratch`.
-  void (*load_cells)(const LayerLayout& first, const Scratch& scratch, Band& band);
+  void (*load_cells)(const LayerLayout& first, const Scratch& scratch, float gain, Band& band);
 
   /// Fills the masks of a band from `rows`, its values or gradients.
   void (*mask_nonzeros)(const Grid& grid, const float* rows, Band& band);

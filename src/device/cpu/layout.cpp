@@ -25,7 +25,8 @@ Cell cell_for(const Operation& reader) {
 Cell input_cell(const Architecture& architecture) {
   const Cell cell = cell_for(architecture.operations.front());
   for (const int reader : architecture.readers(kInputValue)) {
-    if (cell_for(architecture.operations[reader]) != cell) return {};
+    const Operation& operation = architecture.operations[reader];
+    if (!operation.is<op::Numbers>() && cell_for(operation) != cell) return {};
   }
   return cell;
 }
@@ -115,15 +116,16 @@ NetworkLayout::NetworkLayout(const Architecture& source) : architecture(source) 
 
 void NetworkLayout::add_layer(int place, std::span<const int> map_of_value) {
   const Operation& operation = architecture.operations[place];
-  LayerLayout layer =
-      lay_out(operation, operation.reads_input() ? input_cell(architecture) : Cell{});
+  const bool reads_cells = operation.reads_input() && !operation.is<op::Numbers>();
+  LayerLayout layer = lay_out(operation, reads_cells ? input_cell(architecture) : Cell{});
   layer.operation = place;
   layer.flat = true;
   for (size_t i = 0; i < operation.inputs.size(); ++i) {
     const int map = map_of_value[operation.inputs[i]];
     layer.inputs.push_back(map);
     layer.adds_to_gradient[i] = architecture.adds_to_gradient(place, i);
-    layer.flat &= map == 0 ? !architecture.input.pixels : layers[map - 1].has_row_per_observation();
+    layer.flat &= map == 0 ? !(reads_cells && architecture.input.pixels)
+                           : layers[map - 1].has_row_per_observation();
   }
   layer.first_float = float_count;
   layer.first_row = row_count;

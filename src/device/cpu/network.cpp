@@ -21,6 +21,11 @@ void CpuNetwork::set_weights(const Weights& weights) {
   ++version_;
 }
 
+void CpuNetwork::set_input_scaling(const InputScaling& scaling) {
+  engine_.input_scaling = scaling;
+  ++version_;
+}
+
 void CpuNetwork::move_towards(const Network& source, float tau) {
   constexpr size_t kFloatsPerTask = 1 << 17;
   const Engine& other = dynamic_cast<const CpuNetwork&>(source).engine_;

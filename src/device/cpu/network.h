@@ -11,6 +11,7 @@ class CpuNetwork final : public Network {
 
   Weights weights() const override { return engine_.layout.unpack(engine_.learned); }
   void set_weights(const Weights& weights) override;
+  void set_input_scaling(const InputScaling& scaling) override;
   void move_towards(const Network& source, float tau) override;
   void draw_noise(Random random) override;
   void persist(Sections& sections, const std::string& name) override;

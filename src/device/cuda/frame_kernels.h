@@ -93,6 +93,13 @@ struct PairWithActions {
   Matrix<float> pairs;
 };
 
+/// An InputScaling in the device's memory.
+struct ScalingArrays {
+  const float* centres = nullptr;
+  const float* gains = nullptr;
+  const float* pixel_gain = nullptr;
+};
+
 /// Lays frames out as a network's first value.
 struct LoadFrames {
   QRUSH_HOST_DEVICE void operator()(int row, int channel) const {
@@ -100,11 +107,14 @@ struct LoadFrames {
     const size_t frame = row / positions * input.frames + channel / input.frame.channels;
     const uint8_t* bytes = frames + frame * frame_stride_bytes;
     const int i = channel % input.frame.channels * positions + row % positions;
-    values(row, channel) = input.pixels ? static_cast<float>(bytes[i]) * (1.0F / 255)
-                                        : reinterpret_cast<const float*>(bytes)[i];
+    values(row, channel) =
+        input.pixels ? static_cast<float>(bytes[i]) * *scaling.pixel_gain
+                     : (reinterpret_cast<const float*>(bytes)[i] - scaling.centres[channel]) *
+                           scaling.gains[channel];
   }
 
   Input input;
+  ScalingArrays scaling;
   const uint8_t* frames;
   size_t frame_stride_bytes;
   Matrix<float> values;

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "device/cuda/frame_kernels.h"
 #include "device/cuda/layer.h"
 #include "nn/architecture.h"
 
@@ -20,6 +21,8 @@ struct Layout {
   std::vector<Geometry> layers;
   std::vector<size_t> first_floats;
   size_t float_count = 0;
+  /// Where the network keeps it.
+  ScalingArrays scaling;
 };
 
 }  // namespace qrush::cuda

@@ -18,6 +18,11 @@ GpuNetwork::GpuNetwork(std::shared_ptr<Context> context, const Architecture& arc
       layout_(architecture),
       noise_(noise_scale ? std::optional<Noise>(architecture) : std::nullopt),
       learned_(gpu(), planes() * layout_.float_count) {
+  const InputScaling plain(architecture.input);
+  const size_t floats = plain.centres.size();
+  scaling_ = {gpu(), 1 + 2 * floats};
+  layout_.scaling = {scaling_.data() + 1, scaling_.data() + 1 + floats, scaling_.data()};
+  GpuNetwork::set_input_scaling(plain);
   if (!noise_scale) return;
   noise_factors_ = {gpu(), noise_->factors().size()};
   noisy_ = {gpu(), layout_.float_count};
@@ -50,6 +55,13 @@ void GpuNetwork::set_weights(const Weights& weights) {
   layout_.architecture.check(weights);
   write_plane(weights, learned(), 0);
   if (noise_) copy_plane(learned(), noisy_.data());
+}
+
+void GpuNetwork::set_input_scaling(const InputScaling& scaling) {
+  std::vector<float> values{scaling.pixel_gain};
+  values.append_range(scaling.centres);
+  values.append_range(scaling.gains);
+  context_->upload(std::span(values), scaling_.data());
 }
 
 void GpuNetwork::move_towards(const Network& source, float tau) {

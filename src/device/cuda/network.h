@@ -18,6 +18,7 @@ class GpuNetwork final : public Network {
 
   Weights weights() const override { return read_plane(learned(), 0); }
   void set_weights(const Weights& weights) override;
+  void set_input_scaling(const InputScaling& scaling) override;
   void move_towards(const Network& source, float tau) override;
   void draw_noise(Random random) override;
   void persist(Sections& sections, const std::string& name) override;
@@ -62,6 +63,8 @@ class GpuNetwork final : public Network {
   Layout layout_;
   std::optional<Noise> noise_;
   Array<float> learned_;
+  /// The pixels' gain, the centres and the gains.
+  Array<float> scaling_;
   Array<float> noise_factors_;
   Array<float> noisy_;
   Array<float> frozen_;

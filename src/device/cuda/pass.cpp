@@ -5,11 +5,9 @@
 namespace qrush::cuda {
 
 GpuPass::GpuPass(const GpuNetwork& network, bool with_gradients)
-    : network_(network), with_gradients_(with_gradients) {
-  const Input& input = network.layout().architecture.input;
-  frame_bytes_ = (input.pixels ? 1 : sizeof(float)) * input.frame.channels * input.frame.height *
-                 input.frame.width;
-}
+    : network_(network),
+      with_gradients_(with_gradients),
+      frame_bytes_(network.layout().architecture.input.frame_bytes()) {}
 
 std::span<const float> GpuPass::forward(Observations observations) {
   const Architecture& architecture = network_.layout().architecture;

@@ -33,6 +33,10 @@ struct Queue {
 
 }  // namespace
 
+// They are loaded with the frames, and have no gradient.
+void forward(const op::Numbers&, const LayerView&, const auto& /*queue*/) {}
+void backward(const op::Numbers&, const LayerView&, const auto& /*queue*/) {}
+
 Sweep::Sweep(Gpu& gpu, const Layout& layout, int max_batch, bool with_gradients)
     : gpu_(gpu), layout_(layout) {
   const Architecture& architecture = layout.architecture;
@@ -88,10 +92,19 @@ void Sweep::forward(Lane lane, const float* parameters, const uint8_t* frames,
   const Architecture& architecture = layout_.architecture;
   const Shape input = architecture.shape(kInputValue);
   const Matrix<float> values{values_.front().values.data(), input.channels};
-  gpu_.launch(lane, LoadFrames{architecture.input, frames, frame_stride_bytes, values},
+  gpu_.launch(lane,
+              LoadFrames{architecture.input, layout_.scaling, frames, frame_stride_bytes, values},
               rows_of(input, batch), input.channels);
   for (int i = 0; i < std::ssize(architecture.operations); ++i) {
     const LayerView layer = view(i, parameters, batch, nullptr);
+    if (architecture.operations[i].is<op::Numbers>()) {
+      const Input& whole = architecture.input;
+      const Input numbers{.frames = whole.frames, .frame = {whole.frame_floats()}};
+      gpu_.launch(lane,
+                  LoadFrames{numbers, layout_.scaling, frames + whole.floats_offset_bytes,
+                             frame_stride_bytes, layer.output},
+                  batch, layer.output.columns);
+    }
     std::visit([&](const auto& kind) { cuda::forward(kind, layer, Queue{gpu_, lane}); },
                architecture.operations[i].kind);
   }
