@@ -59,6 +59,12 @@ void turn_on_pqn(Config& config) {
   config.fit_epochs = 2;
 }
 
+void turn_on_scaling(Config& config) {
+  config.scale_observations = config.noisy = true;
+  config.typical_reward = 0.5;
+  config.random_hold_max = 5;
+}
+
 /// An agent with its environments: those that `config` names, or else noise of the shape of `spec`.
 struct Trainee {
   Trainee(const Device& device, const Config& config, const EnvSpec& spec, ThreadPool& pool) {
@@ -129,6 +135,7 @@ TEST_P(AgentConformance, LearnsAsTheCpuDoesWithEachSwitch) {
       {"two streams",
        [](Config& c) { turn_on_rainbow(c), c.dueling_streams = DuelingStreams::kSeparate; }},
       {"Munchausen", [](Config& c) { c.munchausen = true; }},
+      {"scaling", turn_on_scaling},
       {"PQN", turn_on_pqn},
       {"A3C", turn_on_a3c}};
   for (const auto& [name, turn_on] : switches) {
@@ -165,8 +172,22 @@ TEST_P(AgentConformance, RebuildsTheReplaysFrames) {
   expect_the_cpus_run(config, {});
 }
 
+TEST_P(AgentConformance, ReadsNumbersBesideAnImageAsTheCpuDoes) {
+  Config config = small_agent();
+  turn_on_scaling(config);
+  config.convolutions = {{4, 3, 2}};
+  expect_the_cpus_run(config, {.kind = EnvSpec::Kind::kImage,
+                               .channels = 1,
+                               .height = 5,
+                               .width = 7,
+                               .history = 2,
+                               .action_names = {"a", "b", "c"},
+                               .masks_actions = true,
+                               .numbers_beside_image = 3});
+}
+
 TEST_P(AgentConformance, ResumesExactly) {
-  for (const auto turn_on : {turn_on_rainbow, turn_on_a3c, turn_on_pqn}) {
+  for (const auto turn_on : {turn_on_rainbow, turn_on_a3c, turn_on_pqn, turn_on_scaling}) {
     Config config = small_agent();
     turn_on(config);
     const Trainee whole(device, config, masked_vectors(), pool);

@@ -9,7 +9,7 @@ import pytest
 import pytorch_policy
 import torch
 from conftest import BUILD_DIR
-from gymnasium.spaces import Box, Discrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, Tuple
 from toy_envs import Sampler, train
 
 import qrush
@@ -21,6 +21,8 @@ STREAMS = {"dueling": True, "dueling_streams": "separate"}
 RESIDUAL = {"convolutions": [[6, 3, 2]], "residual_stages": [8, 12], "layer_norm": True}
 STATE = Box(-2, 2, (4,))
 FRAMES = Box(0, 255, (4, 84, 84), np.uint8)
+MIXED = Dict(a=Box(1e6, 1e6 + 9, (2,)), eye=Box(0, 255, (17, 19, 3), np.uint8), turn=Discrete(4))
+MIXED_PIXELS = 17 * 19 * 3
 
 # Each has an environment, or None for a Sampler; its observation space; and settings.
 FORMS = {
@@ -48,6 +50,15 @@ FORMS = {
     "channels last": (None, Box(0, 255, (21, 30, 3), np.uint8), ATOMS),
     "residual": (None, Box(0, 255, (21, 30, 3), np.uint8), RESIDUAL),
     "stacked colour": (None, Box(0, 255, (2, 8, 9, 3), np.uint8), {}),
+    "far from zero": (None, Box(np.float32([1e6, -1]), np.float32([1e6 + 9, 1])), {}),
+    "dim image": (None, Box(0, 40, (17, 18), np.uint8), {}),
+    "codes, channels last": (None, Box(0, 255, (7, 7, 3), np.uint8), {}),
+    "signed codes": (None, Box(-1, 2, (6, 7), np.int8), {}),
+    "image and numbers": (None, MIXED, {"layer_norm": True}),
+    "history": ("cartpole", STATE, {"history": 3}),
+    "history, state-action": (None, STATE, {"history": 2, "preset": "fitted-q"}),
+    "history of codes": (None, Box(0, 3, (5, 6, 2), np.uint8), {"history": 2}),
+    "history of image and numbers": (None, MIXED, {"history": 2}),
 }
 
 
@@ -60,6 +71,8 @@ def trained(request):
         run = train(env or Sampler(space), **{"learning_starts": 20, **settings})
     space.seed(0)
     rows = [space.sample() for _ in range(7)]
+    if history := settings.get("history"):
+        rows = [[space.sample() for _ in range(history)] for _ in rows]
     q = run.policy.q_values(rows)
     assert np.ptp(q, axis=0).max() > 1e-3, "the comparison needs Q to depend on the observation"
     return run, space, rows, q
@@ -73,7 +86,11 @@ def q_in_onnx_runtime(file, observations):
 
 def q_in_pytorch(run, observations):
     encoded = torch.from_numpy(run.policy.encode(observations))
-    return pytorch_policy.q_values(run.directory / "best.safetensors", encoded)
+    inputs = [encoded]
+    if encoded.shape[-1] > MIXED_PIXELS:
+        pixels = encoded[..., :MIXED_PIXELS].reshape(len(encoded), -1, 17, 19)
+        inputs = [pixels.to(torch.uint8), encoded[..., MIXED_PIXELS:]]
+    return pytorch_policy.q_values(run.directory / "best.safetensors", *inputs)
 
 
 def test_onnx_runtime_agrees(trained):
@@ -82,6 +99,7 @@ def test_onnx_runtime_agrees(trained):
         [BUILD_DIR / "bin/qrush", "export", run.directory, "--onnx", "q.onnx"], check=True
     )
     batch = np.array(rows) if isinstance(space, Box) else run.policy.encode(rows)
+    batch = batch if batch.dtype == np.uint8 else batch.astype(np.float32)
     for count in (1, 7):
         found = q_in_onnx_runtime("q.onnx", batch[:count])
         np.testing.assert_allclose(found, q[:count], atol=1e-4, rtol=0)

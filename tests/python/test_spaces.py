@@ -53,22 +53,35 @@ def test_a_vector_env_of_any_space_trains(space):
     assert train(gym.vector.SyncVectorEnv(make, autoreset_mode="SameStep")).episodes == 39
 
 
+def planes(grid, codes, others=False):
+    """Of a grid with its channels first."""
+    hot = [255 * (grid == code) for code in codes]
+    if others:
+        hot.append(grid * (grid > codes[-1]))
+    return np.stack(hot, 1).reshape(-1, *grid.shape[1:])
+
+
 @pytest.mark.parametrize(
     ("space", "as_input"),
     [
-        (Box(0, 255, (9, 13), np.uint8), lambda x: x[None]),
-        (Box(0, 255, (2, 3), np.uint8), lambda x: x[None]),
+        (Box(0, 255, (19, 23), np.uint8), lambda x: x[None]),
+        (Box(0, 100, (9, 13), np.uint8), lambda x: x[None]),
+        (Box(0, 255, (2, 3), np.uint8), lambda x: planes(x[None], range(1, 16), others=True)),
+        (Box(0, 3, (20, 20, 2), np.uint8), lambda x: planes(x.transpose(2, 0, 1), [1, 2, 3])),
+        (Box(-1, 1, (6, 7), np.int64), lambda x: planes(x[None], [-1, 1])),
+        (MultiBinary([5, 6, 2]), lambda x: planes(x.transpose(2, 0, 1), [1])),
+        (Box(0, 1, (10, 10, 10), np.bool_), lambda x: 255 * x.transpose(2, 0, 1)),
         (Box(0, 255, (50, 61, 1), np.uint8), lambda x: x.transpose(2, 0, 1)),
         (Box(0, 255, (210, 160, 3), np.uint8), lambda x: x.transpose(2, 0, 1)),
         (Box(0, 255, (4, 17, 19), np.uint8), lambda x: x),
         (Box(0, 255, (2, 8, 9, 3), np.uint8), lambda x: x.transpose(0, 3, 1, 2).reshape(6, 8, 9)),
-        (Box(0, 1, (10, 10, 7), np.bool_), lambda x: x.transpose(2, 0, 1)),
+        (Box(0, 1, (10, 10, 7), np.bool_), lambda x: 255 * x.transpose(2, 0, 1)),
         (Box(0, 1, (3, 16, 20)), lambda x: np.floor(x.astype(float) * 255 + 0.5)),
         (
             Box(-1, 1, (16, 20, 1)),
             lambda x: np.floor((x.astype(float) + 1) * 127.5 + 0.5).transpose(2, 0, 1),
         ),
-        (Dict(eye=Box(0, 255, (8, 9, 3), np.uint8)), lambda x: x["eye"].transpose(2, 0, 1)),
+        (Dict(eye=Box(0, 255, (18, 19, 3), np.uint8)), lambda x: x["eye"].transpose(2, 0, 1)),
     ],
     ids=lambda value: "" if callable(value) else str(value),
 )
@@ -110,7 +123,21 @@ def test_a_run_that_the_first_release_made_of_a_signed_image_goes_on_as_a_vector
     assert repeated.policy.encode(picture).shape == (256,)
 
 
-def test_an_image_beside_other_parts_is_scaled_and_flattened():
+def test_a_code_outside_its_space_is_refused():
+    policy = train(Sampler(Box(-1, 1, (6, 7), np.int8)), steps=5).policy
+    for cell in (2, -2, 0.5):
+        with pytest.raises(qrush.UsageError, match=f"a cell is {cell}, .* from -1 to 1"):
+            policy.act(np.full((6, 7), cell))
+
+
+def test_text_is_left_out_with_a_word():
+    space = Dict(task=spaces.Text(9), cell=Discrete(2))
+    with pytest.warns(UserWarning, match=r"observation\['task'\] is text"):
+        policy = train(Sampler(space)).policy
+    assert policy.encode({"task": "go", "cell": 1}).tolist() == [0, 1]
+
+
+def test_a_tiny_image_beside_other_parts_is_scaled_and_flattened():
     space = Tuple([Box(0, 255, (2, 2), np.uint8), Discrete(2)])
     encoded = train(Sampler(space)).policy.encode(([[0, 51], [255, 0]], 1))
     np.testing.assert_allclose(encoded, [0, 0.2, 1, 0, 0, 1])
@@ -135,7 +162,7 @@ def test_an_ambiguous_image_asks_where_its_channels_are(shape, tmp_path):
         ("channels_last", picture.transpose(2, 0, 1)),
         ("flat", picture.ravel()),
     ]:
-        policy = train(env, image_layout=layout, steps=30).policy
+        policy = train(env, image_layout=layout, grid_codes=False, steps=30).policy
         np.testing.assert_array_equal(policy.encode(picture), expected)
 
 
