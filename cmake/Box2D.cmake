@@ -26,7 +26,7 @@ function(qrush_adapt_box2d)
   endforeach()
 
   # The built-in profiler reads the clock many times a step.
-  qrush_edit_box2d(Common/b2Timer.cpp "#elif [^\n]*" "#elif 0")
+  qrush_edit_box2d(Common/b2Timer.cpp "#(if|elif) [^\n]*" "#\\1 0")
 
   # With no contact, an island is the lander's three bodies and two hinges.
   qrush_edit_box2d(Dynamics/b2Island.cpp "#include <Box2D/Common/b2Timer.h>"

@@ -28,3 +28,12 @@ function(qrush_conda_platform result)
   string(REGEX REPLACE "x86_64|AMD64" 64 processor ${CMAKE_SYSTEM_PROCESSOR})
   set(${result} ${systems_${CMAKE_SYSTEM_NAME}}-${processor} PARENT_SCOPE)
 endfunction()
+
+# Chooses conda-forge's GCC, with a C library old enough for any Linux of today.
+function(qrush_fetch_compiler advice)
+  cmake_host_system_information(RESULT processor QUERY OS_PLATFORM)
+  set(packages_x86_64 gxx_linux-64=16 sysroot_linux-64=2.28)
+  set(packages_aarch64 gxx_linux-aarch64>=15 sysroot_linux-aarch64=2.28)
+  qrush_conda_forge(folder compiler "${advice}" ${packages_${processor}})
+  set(CMAKE_CXX_COMPILER ${folder}/bin/${processor}-conda-linux-gnu-c++ CACHE FILEPATH "" FORCE)
+endfunction()

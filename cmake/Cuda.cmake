@@ -48,6 +48,7 @@ if(qrush_cuda_host)
   # The folder that has cuBLAS, not one that merely has a link to the runtime.
   file(REAL_PATH ${CUDA_cudart_static_LIBRARY} cuda_runtime)
   cmake_path(GET cuda_runtime PARENT_PATH CUDAToolkit_LIBRARY_DIR)
+  set(QRUSH_CUBLAS_DIR ${CUDAToolkit_LIBRARY_DIR} CACHE PATH "Where a wheel looks for cuBLAS")
   # These name the host compiler's C++ library, which would be linked in place of our newer one.
   set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
   set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")

@@ -6,15 +6,16 @@ function(qrush_download result package version archive sha256)
   set(file "${QRUSH_DOWNLOAD_DIR}/${archive}")
   if(NOT EXISTS "${file}")
     message(STATUS "Downloading ${package} ${version}")
-    find_package(Python REQUIRED COMPONENTS Interpreter)
+    find_program(host_python NAMES ${Python_EXECUTABLE} python3 python REQUIRED NO_CACHE)
     # pip prepares a source distribution's metadata. Build isolation would install all of its
     # build requirements for that (JAX, for ALE), so it gets just the build back ends instead.
     set(tools "${QRUSH_DOWNLOAD_DIR}/tools")
-    set(clean_env ${CMAKE_COMMAND} -E env --unset=PYTHONPATH --unset=PYTHONNOUSERSITE)
+    set(clean_env ${CMAKE_COMMAND} -E env --unset=PYTHONPATH --unset=PYTHONNOUSERSITE
+                  --unset=_PYTHON_HOST_PLATFORM)
     set(pip ${clean_env} "${tools}/bin/python" -m pip --quiet --disable-pip-version-check)
     file(WRITE "${QRUSH_DOWNLOAD_DIR}/${package}.txt"
          "${package}==${version} --hash=sha256:${sha256}\n")
-    execute_process(COMMAND ${clean_env} "${Python_EXECUTABLE}" -m venv "${tools}"
+    execute_process(COMMAND ${clean_env} "${host_python}" -m venv "${tools}"
                     COMMAND_ERROR_IS_FATAL ANY)
     execute_process(COMMAND ${pip} install scikit-build-core setuptools wheel
                     COMMAND_ERROR_IS_FATAL ANY)

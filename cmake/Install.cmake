@@ -16,6 +16,9 @@ set_target_properties(qrush_library PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 install(TARGETS qrush RUNTIME DESTINATION bin)
+install(FILES ${qrush_dlls} DESTINATION bin)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/qrush/roms LICENSES DESTINATION share/qrush)
+install(FILES LICENSE NOTICE.md DESTINATION share/qrush)
 install(TARGETS qrush_library EXPORT qrush LIBRARY DESTINATION lib)
 install(DIRECTORY include/qrush DESTINATION include)
 install(EXPORT qrush NAMESPACE qrush:: FILE qrushConfig.cmake DESTINATION lib/cmake/qrush)

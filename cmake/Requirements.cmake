@@ -29,8 +29,8 @@ endmacro()
 function(qrush_fetch_libraries)
   file(STRINGS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/debian-packages.txt packages)
   list(JOIN packages " " packages)
-  string(CONCAT advice "Building qrush needs libraries that this system lacks. Install micromamba, "
-                "which needs no root, and try again; or on Debian or Ubuntu, run:\n"
+  string(CONCAT advice "Building qrush needs libraries that this system lacks. They could not be "
+                "installed from conda-forge either. On Debian or Ubuntu, run:\n"
                 "  sudo apt-get install ${packages}\n")
   # imgui is for its copy of stb_truetype, and the font's package holds DejaVu Sans.
   qrush_conda_forge(headers headers "${advice}" --no-deps
@@ -60,8 +60,10 @@ foreach(variable IN LISTS qrush_sought)
       unset(${stale} CACHE)
     endforeach()
     qrush_find_libraries()
-    # It is linked in, so that nothing built depends on the folder of downloads.
-    if(NOT WIN32)
+    # Nothing built may depend on the folder of downloads. Windows's static zlib is for MSVC alone.
+    if(WIN32)
+      find_file(ZLIB_LIBRARY zlib.dll PATHS ${ZLIB_INCLUDE_DIR}/../bin NO_DEFAULT_PATH)
+    else()
       find_library(ZLIB_LIBRARY libz.a PATHS ${ZLIB_INCLUDE_DIR}/../lib NO_DEFAULT_PATH)
     endif()
     break()
@@ -70,6 +72,10 @@ endforeach()
 
 cmake_path(GET ZLIB_INCLUDE_DIR PARENT_PATH ZLIB_ROOT)
 find_package(ZLIB REQUIRED)
+if(ZLIB_LIBRARY MATCHES "\\.dll$")
+  set(qrush_dlls ${ZLIB_LIBRARY})
+  file(COPY ${qrush_dlls} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()
 find_package(Threads REQUIRED)
 qrush_header_library(CLI11::CLI11 ${CLI11_INCLUDE_DIR})
 qrush_header_library(nlohmann_json::nlohmann_json ${JSON_INCLUDE_DIR})
@@ -86,5 +92,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 if(QRUSH_BUILD_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  include(Python)
 endif()

@@ -1,9 +1,17 @@
 # What every target of the project shares.
 
+if(MINGW)
+  # GCC cannot align Windows's stack for AVX, and a target compiled as one file has many sections.
+  add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+endif()
+
 function(qrush_configure_target target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wpedantic)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR}/src)
+  if(MINGW)
+    target_link_options(${target} PRIVATE -static)  # Windows has none of GCC's libraries.
+  endif()
 endfunction()
 
 # qrush_layer(name SOURCES file... [USES layer...] [LINKS third-party-target...])

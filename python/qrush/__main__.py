@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from qrush import Error, UsageError, sweep
 from qrush._native import core
+from qrush._system import TERMINATING_SIGNALS
 from qrush._training import Hooks, Named
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ INTERRUPTED = 130
 
 
 def run_sweep(file: Path, out: Path | None, ray: str, jobs: int) -> int:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, *TERMINATING_SIGNALS):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:

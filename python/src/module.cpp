@@ -1,4 +1,7 @@
+#include <nanobind/stl/filesystem.h>
+
 #include "bindings.h"
+#include "env/atari/roms.h"
 #include "qrush/error.h"
 
 NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
@@ -13,6 +16,9 @@ NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
       module, "UsageError", nb::make_tuple(nb::handle(error), nb::handle(PyExc_ValueError)));
   usage_error.attr("__doc__") = "The request is wrong: an unknown name, a setting out of range.";
 
+  module.def("use_roms_in", [](const std::filesystem::path& folder) {
+    qrush::atari::default_rom_directory() = folder;
+  });
   qrush::bind_policy(module);
   qrush::bind_report(module);
   qrush::bind_training(module);

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
+#ifdef __linux__
 #include <sys/resource.h>
+#endif
 
 #include <array>
 
@@ -119,6 +121,7 @@ TEST(Resources, RespectsEveryAncestorInVersionOneOfControlGroups) {
   EXPECT_EQ(available_memory_bytes(root.path()), 2'000'000);
 }
 
+#ifdef __linux__
 TEST(Resources, RespectsTheLimitsOfTheProcess) {
   // They are huge, so that they hinder no sanitizer.
   constexpr uint64_t kLimitBytes = uint64_t{1} << 50;
@@ -134,6 +137,7 @@ TEST(Resources, RespectsTheLimitsOfTheProcess) {
     setrlimit(resource, &before);
   }
 }
+#endif
 
 }  // namespace
 }  // namespace qrush

@@ -1,9 +1,11 @@
 #include "io/directory.h"
 
 #include <gmock/gmock.h>
+#ifdef __linux__
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <barrier>
@@ -18,6 +20,7 @@ namespace {
 std::atomic<bool> flock_works = true;
 }
 
+#ifdef __linux__
 // Takes the place of the C library's, to stand for a file system that has no locks.
 extern "C" int flock_or_fail(int file, int operation) asm("flock");
 extern "C" int flock_or_fail(int file, int operation) {
@@ -25,6 +28,7 @@ extern "C" int flock_or_fail(int file, int operation) {
   errno = ENOLCK;
   return -1;
 }
+#endif
 
 namespace qrush::testing {
 namespace {
@@ -47,6 +51,31 @@ std::unique_ptr<Writer> try_to_write(const fs::path& path) {
   }
 }
 
+class Lock : public ::testing::TestWithParam<bool> {
+ protected:
+  Lock() { flock_works = GetParam(); }
+  const TempDir dir;
+};
+INSTANTIATE_TEST_SUITE_P(WithAndWithoutFlock, Lock, ::testing::Bool());
+
+TEST_P(Lock, AdmitsOneOfSeveralThatStartTogether) {
+  std::vector<std::unique_ptr<Writer>> writers(4);
+  std::barrier start(std::ssize(writers));
+  std::vector<std::jthread> threads;
+  threads.reserve(writers.size());
+  for (auto& writer : writers) {
+    threads.emplace_back([&] {
+      start.arrive_and_wait();
+      writer = try_to_write(dir.path());
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(std::ranges::count_if(writers, std::logical_not()), 3);
+  writers.clear();
+  EXPECT_TRUE(try_to_write(dir.path()));
+}
+
+#ifdef __linux__
 /// A forked process that does `begin`, and then lives until its pipe is closed.
 class Child {
  public:
@@ -79,30 +108,6 @@ class Child {
   pid_t id_;
 };
 
-class Lock : public ::testing::TestWithParam<bool> {
- protected:
-  Lock() { flock_works = GetParam(); }
-  const TempDir dir;
-};
-INSTANTIATE_TEST_SUITE_P(WithAndWithoutFlock, Lock, ::testing::Bool());
-
-TEST_P(Lock, AdmitsOneOfSeveralThatStartTogether) {
-  std::vector<std::unique_ptr<Writer>> writers(4);
-  std::barrier start(std::ssize(writers));
-  std::vector<std::jthread> threads;
-  threads.reserve(writers.size());
-  for (auto& writer : writers) {
-    threads.emplace_back([&] {
-      start.arrive_and_wait();
-      writer = try_to_write(dir.path());
-    });
-  }
-  threads.clear();
-  EXPECT_EQ(std::ranges::count(writers, nullptr), 3);
-  writers.clear();
-  EXPECT_TRUE(try_to_write(dir.path()));
-}
-
 TEST_P(Lock, IsNeitherKeptNorEndedByAForkedChild) {
   auto writer = try_to_write(dir.path());
   const Child child([&] { writer.reset(); });
@@ -123,6 +128,7 @@ TEST_P(Lock, EndsWithAKilledProcessWhoseChildLivesOn) {
   EXPECT_TRUE(try_to_write(dir.path()));
   EXPECT_EQ(std::distance(fs::directory_iterator(dir.path()), {}), 1);
 }
+#endif
 
 TEST_P(Lock, IsNotCopiedWithItsDirectory) {
   const Writer writer(dir.path());

@@ -110,10 +110,10 @@ TEST_F(Play, SkipsAGameThatGoesInCirclesUntilItGetsFree) {
         watch(policy, {.epsilon = epsilon, .env = env, .patience_steps = patience}).at(0);
     return std::pair(played.ending, played.length);
   };
-  EXPECT_EQ(game(0.01, {}), std::pair(Ending::kGameOver, 1005L));
+  EXPECT_EQ(game(0.01, {}), std::pair(Ending::kGameOver, int64_t{1005}));
   EXPECT_EQ(pictures_, 300 + 4 + 15);
-  EXPECT_EQ(game(0.01, 20), std::pair(Ending::kStuck, 20L));
-  EXPECT_EQ(game(0, {}), std::pair(Ending::kStuck, 300L));
+  EXPECT_EQ(game(0.01, 20), std::pair(Ending::kStuck, int64_t{20}));
+  EXPECT_EQ(game(0, {}), std::pair(Ending::kStuck, int64_t{300}));
 }
 
 TEST_F(Play, TheLandersFlameBurnsInThePictureOfTheStepThatFires) {

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,12 +22,15 @@ def stand_in(name, script):
 def calls(tmp_path, monkeypatch):
     """A checkout on a Debian with no packages, where installing fails. Gives what was called."""
     shutil.copy(ROOT / "run", "run")
-    shutil.copytree(ROOT / "cmake", "cmake")
+    for folder in ("cmake", "scripts"):
+        shutil.copytree(ROOT / folder, folder)
+    monkeypatch.delenv("QRUSH_DOWNLOAD_DIR", raising=False)
+    monkeypatch.delenv("CXX", raising=False)
     Path("bin").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     log = tmp_path / "calls"
     log.touch()
-    for name in ("sudo", "apt-get"):
+    for name in ("sudo", "apt-get", "micromamba"):
         stand_in(name, f'echo {name} "$@" >>"{log}"; exit 1')
     stand_in("dpkg-query", "exit 1")
     stand_in("id", "echo 1000")
@@ -39,10 +43,32 @@ def failure_of(*words):
     return " ".join(result.stderr.split())
 
 
-@pytest.mark.parametrize("command", ["list", "play", "sweep", "test", "lint", "sanitize", "bench"])
-def test_run_only_names_what_an_ordinary_user_lacks(calls, command):
+@pytest.mark.parametrize("command", ["test", "lint", "sanitize", "bench"])
+def test_a_check_only_names_what_an_ordinary_user_lacks(calls, command):
     assert "sudo apt-get install ninja-build" in failure_of("./run", command)
     assert calls() == ""
+
+
+@pytest.mark.parametrize(
+    ("program", "script", "package"),
+    [
+        ("cmake", "echo cmake version 3.31.6", "cmake>=4.4"),
+        ("c++", "exit 1", "sysroot_linux"),
+        ("python3", "exit 1", "python=3.12"),
+    ],
+)
+def test_an_ordinary_user_gets_what_is_too_old_from_conda_forge(calls, program, script, package):
+    stand_in(program, script)
+    assert "conda-forge" in failure_of("./run", "list")
+    (call,) = calls().splitlines()
+    assert call.startswith("micromamba create") and package in call
+
+
+def test_libraries_that_cannot_be_had_get_one_message(calls):
+    message = failure_of("cmake", "-G", "Ninja", ROOT, "-DCMAKE_IGNORE_PATH=/usr/include")
+    assert "libhwy" in calls()
+    assert message.count("CMake Error") == 1
+    assert re.search("sudo apt-get install .*libcli11-dev.*libhwy-dev", message)
 
 
 def test_run_installs_as_root(calls):
@@ -56,7 +82,7 @@ def test_run_installs_as_root(calls):
 def test_run_asks_before_it_calls_sudo(calls, answer, agreed):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, answer)
-    subprocess.run(["./run", "list"], stdin=terminal, stderr=terminal, timeout=60)
+    subprocess.run(["./run", "test"], stdin=terminal, stderr=terminal, timeout=60)
     os.close(keyboard)
     os.close(terminal)
     assert calls().startswith("sudo") == agreed

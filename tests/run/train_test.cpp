@@ -26,7 +26,8 @@ TEST(Train, LogsEachWholeGameWithItsTrueScore) {
   EXPECT_EQ(status.mean_score_100, 12);
   EXPECT_THAT(timeless_log(dir.path()),
               ::testing::MatchesRegex("episode,step,score,length,epsilon,mean_max_q,mean_loss\n"
-                                      "1,3,12,3,1,[^\n]*\n2,6,12,3,1,[^\n]*\n"));
+                                      "1,3,12,3,1,.*\n2,6,12,3,1,.*\n"));
+  EXPECT_EQ(std::ranges::count(timeless_log(dir.path()), '\n'), 3);
 }
 
 TEST(Train, StopScoreWaitsForAHundredGamesAndUsesTheLastHundred) {
@@ -226,6 +227,7 @@ TEST(Train, RefusesARunThatCannotFitInMemoryByItsLargestPart) {
   EXPECT_FALSE(exists(dir.path() / "run"));
 }
 
+#ifndef _WIN32  // It refuses the rename.
 TEST(Train, FollowsItsDirectoryThroughARename) {
   const TempDir dir;
   const fs::path name = dir.path() / "run";
@@ -241,6 +243,7 @@ TEST(Train, FollowsItsDirectoryThroughARename) {
   expect_same_run(dir.path() / "calm", status.directory);
   EXPECT_EQ(Policy(name).config().env, "rover");
 }
+#endif
 
 TEST(Train, APathMeansWhatItDidBeforeTheEnvironmentChangedDirectory) {
   const TempDir dir;
@@ -278,7 +281,7 @@ TEST(Train, ANumberThatIsNotFiniteStopsTheRunAndKeepsTheCheckpoint) {
       return StepResult{.reward = now ? poison.first : 1, .truncated = at.step == 9};
     });
     EXPECT_THAT(failure_of([&] { train(config, {dir.path() / "run", env}); }),
-                ::testing::ContainsRegex("step 1[5-7][0-9][0-9]"));
+                ::testing::AnyOf(HasSubstr("step 15"), HasSubstr("step 16"), HasSubstr("step 17")));
     EXPECT_EQ(Policy(dir.path() / "run" / kLastModelFile).trained_steps(), 1000);
 
     poisoned = false;

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
-import os
-import signal
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
@@ -22,6 +19,7 @@ from qrush._sweep.plan import Plan, label_of, read_plan
 from qrush._sweep.rehearsal import require_sound_arms
 from qrush._sweep.signals import put_off
 from qrush._sweep.workers import LocalWorkers, Workers, cores_of_run
+from qrush._system import TERMINATING_SIGNALS, locked
 from qrush._viewing import report
 
 __all__ = ["Arm", "Sweep", "sweep"]
@@ -103,7 +101,7 @@ def sweep(
     else:
         workers = LocalWorkers(width(core.available_cores(), core.available_cores()))
     try:
-        with put_off(signal.SIGTERM, signal.SIGHUP, meanwhile=workers.stop), closing(workers):
+        with put_off(*TERMINATING_SIGNALS, meanwhile=workers.stop), closing(workers):
             at_once = width(workers.cores, workers.machine_cores)
             return _carry_out(Trainer(plan, directory, workers, at_once, progress), Path(file))
     except CancelledError:
@@ -151,18 +149,11 @@ def _train_arms(trainer: Trainer) -> list[Arm]:
 def _claimed(directory: Path, plan: Plan) -> Iterator[None]:
     """Keeps other sweeps out, and makes sure that the runs already there belong to this one."""
     directory.mkdir(parents=True, exist_ok=True)
-    lock = os.open(directory, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UsageError(f"{directory} is in use by another sweep") from None
-        except OSError:
-            pass  # As for a run, a file system without locks must not keep a sweep from starting.
+    with locked(directory) as is_ours:
+        if not is_ours:
+            raise UsageError(f"{directory} is in use by another sweep")
         _require_same_sweep(directory, plan)
         yield
-    finally:
-        os.close(lock)
 
 
 def _require_same_sweep(directory: Path, plan: Plan) -> None:

@@ -14,6 +14,7 @@ from typing import Protocol, TypeVar
 from qrush._native import core
 from qrush._native.core import Error
 from qrush._sweep.runs import Job
+from qrush._system import HANG_UP, START_METHOD
 
 Result = TypeVar("Result")
 
@@ -49,9 +50,7 @@ class Workers(Protocol):
 class LocalWorkers:
     def __init__(self, processes: int) -> None:
         self.cores = self.machine_cores = core.available_cores()
-        # Forked workers start at once, know the environments that the caller has registered, and
-        # do not run the caller's script again.
-        context = multiprocessing.get_context("fork")
+        context = multiprocessing.get_context(START_METHOD)
         self._stopping = context.RawValue(ctypes.c_bool)
         self._pool = ProcessPoolExecutor(processes, context, _begin_worker, (self._stopping,))
         self._pool.submit(int).result()  # This forks them all, before the sweep has threads.
@@ -88,7 +87,7 @@ def _begin_worker(stopping: ctypes.c_bool) -> None:
     _stopping = stopping
     # The sweep takes these, and asks its workers to save their runs.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(HANG_UP, signal.SIG_IGN)
     # The pool ends its workers by this one. A run in progress saves itself first.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_die_with_parent, daemon=True).start()
