@@ -1,10 +1,16 @@
 """Checks the types of users' arguments, which the engine would refuse without naming them."""
 
+import json
 import os
 from numbers import Real
 from pathlib import Path
 
+import numpy as np
+
 from qrush._native.core import UsageError
+
+# As the command's flags are named.
+ALIASES = {"time_limit": "time_limit_seconds"}
 
 
 def as_integer(name: str, value: object, bits: int = 64) -> int:
@@ -30,3 +36,30 @@ def as_path(name: str, value: object) -> Path:
 def require_callback(name: str, value: object) -> None:
     if value is not None and not callable(value):
         raise UsageError(f"{name} must be a function, not {value!r}")
+
+
+def as_text(value: object) -> str:
+    try:
+        return (json.dumps(value) if isinstance(value, dict) else str(value)).encode().decode()
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{value!r} cannot be a setting: {error}") from error
+
+
+def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
+    def text(value: object) -> str:
+        if isinstance(value, np.ndarray | np.generic):
+            return text(value.tolist())
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(text, value))}]"
+        if isinstance(value, int | float):
+            return str(value).lower()
+        return json.dumps("none" if value is None else as_text(value), ensure_ascii=False)
+
+    # Any other dict, such as Stable-Baselines3's policy_kwargs, is only there to be refused.
+    return [
+        (
+            ALIASES.get(key, key),
+            text(str(value) if isinstance(value, dict) and key != "env_kwargs" else value),
+        )
+        for key, value in settings.items()
+    ]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import json
 import os
 import threading
 import tomllib
@@ -17,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qrush._arguments import as_path, require_callback
+from qrush._arguments import as_path, as_text, as_toml, require_callback
+from qrush._live_run import LiveRun
 from qrush._native import core
 from qrush._native.core import Episode, Status, UsageError
 from qrush._policy import Policy, load
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 
 COUNT_COLUMNS = ("episode", "step", "length")
 EXIT_WAIT_SECONDS = 60
-# As the command's flags are named.
-ALIASES = {"time_limit": "time_limit_seconds"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +82,8 @@ def train(
         out: The run's directory, which must not hold a run; by default a new one under runs/.
         config: A TOML file of settings, such as another run's config.toml.
         on_episode: Called after each game. Returning False stops the run.
-        on_progress: Called about ten times a second. Returning False stops the run.
+        on_progress: Called about ten times a second. Returning False stops the run. The argument of
+            either has `run`, a `LiveRun`, to log numbers, read the policy or change settings.
         progress: Whether to show progress on stderr.
         settings: Any setting, such as `steps=1_000_000`, `seed=1` or `preset="zoo"`;
             `qrush list --settings` shows them all.
@@ -131,7 +130,7 @@ def resume(
     directory = as_path("directory", directory)
     with closing(Hooks(on_episode, on_progress, progress)) as hooks:
         if env is None or isinstance(env, str):
-            hooks.named = Named(directory, env or "", _as_text(settings.get("env_kwargs") or ""))
+            hooks.named = Named(directory, env or "", as_text(settings.get("env_kwargs") or ""))
             if env and not core.is_native(env):
                 settings["env"] = env
         else:
@@ -198,14 +197,21 @@ class Hooks:
             os.chdir(self._env_directory)
         return Source(self.envs, settings)
 
+    def start(self, run: core.LiveRun) -> None:
+        self._live = LiveRun(run)
+
     def episode(self, episode: Episode) -> bool:
-        return _goes_on(self.on_episode, episode)
+        return self._goes_on(self.on_episode, episode)
 
     def progress(self, status: Status) -> bool:
         self._directory = status.directory
         if self._bar:
             self._bar.show(status)
-        return not self._exiting and _goes_on(self._on_progress, status)
+        return not self._exiting and self._goes_on(self._on_progress, status)
+
+    def _goes_on(self, callback: Callable[[Any], object] | None, news: Episode | Status) -> bool:
+        answer = self._live._call(callback, news) if callback else None
+        return not isinstance(answer, bool | np.bool_) or bool(answer)
 
     def run(self, engine: Callable[[], Status]) -> Run:
         atexit.register(self._stop_for_exit)
@@ -238,38 +244,6 @@ def _working_directory() -> Path | None:
     with suppress(FileNotFoundError):
         return Path.cwd()
     return None
-
-
-def _goes_on(callback: Callable[[Any], object] | None, argument: object) -> bool:
-    answer = callback(argument) if callback else None
-    return not isinstance(answer, bool | np.bool_) or bool(answer)
-
-
-def _as_text(value: object) -> str:
-    try:
-        return (json.dumps(value) if isinstance(value, dict) else str(value)).encode().decode()
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"{value!r} cannot be a setting: {error}") from error
-
-
-def as_toml(settings: dict[str, object]) -> list[tuple[str, str]]:
-    def text(value: object) -> str:
-        if isinstance(value, np.ndarray | np.generic):
-            return text(value.tolist())
-        if isinstance(value, list | tuple):
-            return f"[{', '.join(map(text, value))}]"
-        if isinstance(value, int | float):
-            return str(value).lower()
-        return json.dumps("none" if value is None else _as_text(value), ensure_ascii=False)
-
-    # Any other dict, such as Stable-Baselines3's policy_kwargs, is only there to be refused.
-    return [
-        (
-            ALIASES.get(key, key),
-            text(str(value) if isinstance(value, dict) and key != "env_kwargs" else value),
-        )
-        for key, value in settings.items()
-    ]
 
 
 def _read_run(status: Status) -> Run:

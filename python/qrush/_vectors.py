@@ -31,7 +31,7 @@ class Vector:
         if not isinstance(size, int | np.integer) or size < 1:
             raise UsageError(f"the num_envs of a VectorEnv must be a count, not {size!r}")
         self.size = int(size)
-        self.autoreset_mode: str = _autoreset_mode(env).value
+        self.autoreset_mode: str = autoreset_mode_of(env).value
         self.members = Members(env)
 
         self.read_masks: Callable[[list[bool]], object] | None = None
@@ -64,7 +64,7 @@ class Vector:
         return info["final_obs"], info.get("final_info")
 
 
-def _autoreset_mode(env: AnyVectorEnv) -> AutoresetMode:
+def autoreset_mode_of(env: AnyVectorEnv) -> AutoresetMode:
     """Gymnasium writes the mode into metadata that all environments of a class share, and its
     wrappers copy it from there. So metadata counts only where nothing else tells."""
     mode = getattr(env.unwrapped, "autoreset_mode", None)

@@ -3,13 +3,40 @@
 #include <nanobind/nanobind.h>
 
 #include <atomic>
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "qrush/error.h"
 
 namespace qrush {
 
 namespace nb = nanobind;
+
+/// As nb::gil_scoped_release, for work that a daemon thread may be doing as the program ends.
+/// Python before 3.14 unwinds such a thread when it wants the GIL back, which would abort the
+/// process.
+class GilRelease {
+ public:
+  GilRelease() = default;
+  GilRelease(const GilRelease&) = delete;
+  GilRelease& operator=(const GilRelease&) = delete;
+  ~GilRelease() { take_back(state_); }
+
+ private:
+  [[gnu::noinline]] static void take_back(PyThreadState* state) {
+    struct WaitForExit {
+      ~WaitForExit() {
+        while (unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
+      }
+      bool unwinding = true;
+    } guard;
+    PyEval_RestoreThread(state);
+    guard.unwinding = false;
+  }
+
+  PyThreadState* state_ = PyEval_SaveThread();
+};
 
 /// Calls `function` with the GIL held. A KeyboardInterrupt sets `interrupted` on its way out.
 template <class Function>

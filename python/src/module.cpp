@@ -20,6 +20,7 @@ NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
     qrush::atari::default_rom_directory() = folder;
   });
   qrush::bind_policy(module);
+  qrush::bind_blocks(module);
   qrush::bind_report(module);
   qrush::bind_training(module);
   for (const char* name : {"Error", "UsageError", "Episode", "Status"}) {

@@ -43,6 +43,9 @@ auto with_hooks(nb::handle hooks, const Run& run) {
   const nb::object on_episode = hooks.attr("episode");
   Callbacks callbacks{.on_progress = calling(on_progress), .interrupt = interrupted};
   if (!hooks.attr("on_episode").is_none()) callbacks.on_episode = calling(on_episode);
+  callbacks.on_start = [hooks, interrupted](LiveRun& live) {
+    in_python(interrupted, [&] { hooks.attr("start")(nb::cast(&live, nb::rv_policy::reference)); });
+  };
 
   const EnvProvider gym = [hooks, interrupted](const Config& config) {
     return in_python(interrupted,
@@ -144,7 +147,8 @@ class ProgressText {
 };
 
 void bind_progress(nb::module_& module) {
-  nb::class_<Episode>(module, "Episode", "One whole game: a row of episodes.csv.")
+  nb::class_<Episode>(module, "Episode", "One whole game: a row of episodes.csv.",
+                      nb::dynamic_attr())
       .def_ro("number", &Episode::number, "Counted from one.")
       .def_ro("step", &Episode::step, "The run's step count when the game ended.")
       .def_ro("seconds", &Episode::seconds)
@@ -157,7 +161,8 @@ void bind_progress(nb::module_& module) {
         return formatted("<Episode {} at step {}: score {:g}, length {}>", self.number, self.step,
                          self.score, self.length);
       });
-  nb::class_<RunStatus>(module, "Status", "Where a run stands. Counts include all before a resume.")
+  nb::class_<RunStatus>(module, "Status", "Where a run stands. Counts include all before a resume.",
+                        nb::dynamic_attr())
       .def_ro("directory", &RunStatus::directory)
       .def_prop_ro("outcome", [](const RunStatus& self) { return outcome_name(self.outcome); })
       .def_ro("steps", &RunStatus::steps)
@@ -171,6 +176,15 @@ void bind_progress(nb::module_& module) {
         return formatted("<Status: step {} of {}, {} games>", self.steps, self.total_steps,
                          self.episodes);
       });
+  const nb::call_guard<GilRelease> without_gil;
+  nb::class_<LiveRun>(module, "LiveRun")
+      .def("log", &LiveRun::log)
+      .def(
+          "model", [](const LiveRun& self) { return ModelFile(self.policy().model()); },
+          without_gil)
+      .def("settings_toml", [](const LiveRun& self) { return to_toml(self.config()); })
+      .def("set",
+           [](LiveRun& self, const SettingTexts& changes) { self.set(overrides_of(changes)); });
   nb::class_<ProgressText>(module, "ProgressText")
       .def(nb::init<>())
       .def("render", &ProgressText::render);

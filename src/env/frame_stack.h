@@ -39,8 +39,11 @@ class FrameStack {
   /// The frames one after another, oldest first.
   std::vector<uint8_t> joined() const {
     std::vector<uint8_t> bytes(ring_.size());
-    std::ranges::rotate_copy(ring_, ring_.begin() + (newest_ + 1) * frame_bytes_, bytes.begin());
+    join(bytes.data());
     return bytes;
+  }
+  void join(uint8_t* into) const {
+    std::ranges::rotate_copy(ring_, ring_.begin() + (newest_ + 1) * frame_bytes_, into);
   }
 
   void persist_frames(Archive& archive) { archive.bytes(std::as_writable_bytes(std::span(ring_))); }

@@ -21,16 +21,6 @@ std::string_view observation_kind(const EnvProfile& profile) {
   return profile.discrete ? "discrete" : "vectors";
 }
 
-// Each stack leaves a map of a few cells a side for the dense layer.
-std::vector<Convolution> convolutions_for(const EnvSpec& spec) {
-  const int side = std::min(spec.height, spec.width);
-  if (side >= 128) return {{32, 8, 4}, {64, 4, 2}, {64, 4, 2}, {64, 3, 1}};
-  if (side >= 48) return {{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
-  if (side >= kLeastPictureSide) return {{16, 4, 2}, {32, 4, 2}};
-  if (side >= 5) return {{16, 3, 1}};
-  return {};
-}
-
 // A preset's schedules are written for its own `steps`.
 void fit_schedules(Config& config, int64_t steps) {
   const double ratio = static_cast<double>(steps) / static_cast<double>(config.steps);
@@ -46,6 +36,16 @@ void fit_schedules(Config& config, int64_t steps) {
 }
 
 }  // namespace
+
+// Each stack leaves a map of a few cells a side for the dense layer.
+std::vector<Convolution> convolutions_for(const EnvSpec& spec) {
+  const int side = std::min(spec.height, spec.width);
+  if (side >= 128) return {{32, 8, 4}, {64, 4, 2}, {64, 4, 2}, {64, 3, 1}};
+  if (side >= 48) return {{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
+  if (side >= kLeastPictureSide) return {{16, 4, 2}, {32, 4, 2}};
+  if (side >= 5) return {{16, 3, 1}};
+  return {};
+}
 
 Config generic_preset(std::string_view name, const EnvProfile& profile,
                       std::span<const Assignment> users) {

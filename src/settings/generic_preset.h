@@ -8,6 +8,9 @@
 
 namespace qrush {
 
+/// Convolutions that suit the size of an image.
+std::vector<Convolution> convolutions_for(const EnvSpec& spec);
+
 /// Preset `name` of the generic family, fitted to an environment and to the steps that `users`
 /// sets.
 Config generic_preset(std::string_view name, const EnvProfile& profile,

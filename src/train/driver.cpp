@@ -5,7 +5,10 @@
 #include <cmath>
 #include <exception>
 
+#include "base/text.h"
 #include "io/json_text.h"
+#include "settings/schema.h"
+#include "settings/unused_settings.h"
 
 namespace qrush {
 namespace {
@@ -18,7 +21,7 @@ constexpr double kCheckpointShareOfTime = 0.01;
 constexpr double kLongestPlaySeconds = 0.25;
 constexpr int64_t kMostStepsAtOnce = 1 << 20;
 
-class Driver {
+class Driver final : LiveRun {
  public:
   Driver(Training& training, const RunDirectory& directory, RunLog& log, const Callbacks& callbacks)
       : training_(training),
@@ -32,6 +35,7 @@ class Driver {
   }
 
   RunStatus run() {
+    if (callbacks_.on_start) callbacks_.on_start(*this);
     check_clock();
     while (true) {
       if (has_reached(training_.next_judging_step()) && !stop_request_) judge();
@@ -45,6 +49,39 @@ class Driver {
   }
 
  private:
+  void log(std::string_view name, double value) override {
+    log_.add_metric({ended_game_step_.value_or(agent_.steps()),
+                     seconds_at_start_ + elapsed_seconds(), std::string(name), value});
+  }
+
+  Policy policy() const override { return {training_.last_model(), 1}; }
+
+  Config config() const override { return training_.changes.wanted(config_); }
+
+  // Limits go into config.toml, as a resume's do. Schedules do not, so that it still repeats the
+  // run.
+  void set(const std::vector<Override>& changes) override {
+    const Config before = config();
+    const Config after = with_live_changes(before, changes, traits_of(before, training_.spec()));
+    if (after.steps < agent_.steps()) {
+      throw UsageError(formatted("steps is the run's total, {}, but it has already taken {}",
+                                 after.steps, agent_.steps()));
+    }
+    for (const Setting& setting : all_settings()) {
+      const std::optional<double> number = as_real(setting.get(after));
+      if (number && setting.text(after) != setting.text(before)) {
+        log("settings/" + setting.key, *number);
+      }
+    }
+    training_.changes.ask_for(after);
+    Config recorded = config_;
+    copy_limits(after, recorded);
+    if (recorded == config_) return;
+    directory_.write_config(recorded);
+    training_.config = recorded;
+    if (after.checkpoint_every != before.checkpoint_every) schedule_checkpoint(0);
+  }
+
   bool interrupted() const { return callbacks_.interrupt != nullptr && *callbacks_.interrupt; }
 
   bool has_reached(int64_t step) const { return agent_.steps() >= step && !agent_.owes_updates(); }
@@ -57,6 +94,7 @@ class Driver {
   }
 
   void advance() {
+    training_.changes.hand_to(agent_);
     const int64_t first_step = agent_.steps();
     const double began = last_clock_check_;
     try {
@@ -100,8 +138,10 @@ class Driver {
                             game.score,      game.length,   game.epsilon,
                             game.mean_max_q, game.mean_loss};
       log_.add(episode, *scores.mean());
+      ended_game_step_ = game.step;
       if (callbacks_.on_episode) call_user_code([&] { return callbacks_.on_episode(episode); });
     }
+    ended_game_step_.reset();
   }
 
   void check_clock() {
@@ -195,6 +235,8 @@ class Driver {
   RunLog& log_;
 
   const int64_t first_step_ = agent_.steps();
+  /// While `on_episode` runs.
+  std::optional<int64_t> ended_game_step_;
   std::optional<Outcome> stop_request_;
   std::exception_ptr deferred_error_;
 

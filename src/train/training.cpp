@@ -58,6 +58,7 @@ void Training::persist(Sections& sections) {
                     [&](Archive& archive, int version) { persist_environment(archive, version); });
   sections.members("progress", 1, seconds, event_bytes, scores, next_judging_step_,
                    games_when_judged_);
+  changes.persist(sections, *agent_);
   agent_->persist(sections);
   sections.required("best_model", 1,
                     [&](Archive& archive, int) { best_.persist(archive, agent_->weights()); });

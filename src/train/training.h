@@ -8,6 +8,7 @@
 #include "policy/env_source.h"
 #include "train/best_model.h"
 #include "train/checkpoint.h"
+#include "train/schedule_changes.h"
 #include "train/scoreboard.h"
 
 namespace qrush {
@@ -38,8 +39,11 @@ class Training {
   ModelFile best_model() const;
 
   Agent& agent() const { return *agent_; }
+  const EnvSpec& spec() const { return envs_->spec(); }
 
+  /// As config.toml holds it, which is without `changes`.
   Config config;
+  ScheduleChanges changes;
   Scoreboard scores;
   double seconds = 0;
   /// The length of the TensorBoard log.

@@ -68,6 +68,17 @@ def put_rare_units_last(model, observations):
         model.weights[name] = model.weights[name].index_select(axis, order)
 
 
+class Block(qrush.Network):
+    """The package's own Network, in the manner of a probe."""
+
+    def forward(self, frames):
+        return self(frames.reshape(len(frames), -1, 84, 84))
+
+    def backward(self, slopes):
+        super().backward(slopes.reshape(len(slopes), -1))
+        return self.gradients()
+
+
 @pytest.mark.parametrize(("device", "batch"), [("cpu", 64), ("simulated_gpu", 12)])
 @pytest.mark.parametrize("game", MODELS)
 def test_a_trained_network_on_its_own_game(game, device, batch, seed=0):
@@ -75,7 +86,10 @@ def test_a_trained_network_on_its_own_game(game, device, batch, seed=0):
     model = pytorch_policy.load(MODELS[game])
     observations = own_observations(game, batch, random)
     put_rare_units_last(model, observations)
-    probe = network_on(device, model.settings, observations, model.actions)
+    if device == "cpu":
+        probe = Block.of(MODELS[game], threads=1)
+    else:
+        probe = network_on(device, model.settings, observations, model.actions)
     probe.set_weights(model.weights)
     # Dead units, far below zero, make these layers' values large.
     reference = Network(model.settings, model.weights, model.actions, margin=2e-6)

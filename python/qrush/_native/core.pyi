@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from enum import Enum
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -6,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qrush import _live_run
 from qrush._environments import Source
 from qrush._spaces import Spaces
 from qrush._training import Hooks
@@ -24,6 +26,7 @@ class Episode:
     epsilon: float
     mean_max_q: float
     mean_loss: float
+    run: _live_run.LiveRun
 
 class Status:
     directory: Path
@@ -35,6 +38,13 @@ class Status:
     seconds: float
     epsilon: float
     mean_score_100: float | None
+    run: _live_run.LiveRun
+
+class LiveRun:
+    def log(self, name: str, value: float, /) -> None: ...
+    def model(self) -> Model: ...
+    def settings_toml(self) -> str: ...
+    def set(self, changes: list[tuple[str, str]], /) -> None: ...
 
 class ProgressText:
     def render(self, status: Status, columns: int, /) -> bytes: ...
@@ -90,6 +100,96 @@ class Policy:
     def save(self, file: str | PathLike[str], /) -> None: ...
     def export_onnx(self, file: str | PathLike[str], /) -> None: ...
 
+class Threads:
+    def __init__(self, count: int, /) -> None: ...
+
+class Autoreset(Enum):
+    NEXT_STEP = 0
+    SAME_STEP = 1
+    DISABLED = 2
+
+class VectorEnv:
+    settings_toml: str
+    action_names: list[str]
+    observation_shape: list[int]
+    steps_per_second: float
+    def __init__(
+        self, settings: list[tuple[str, str]], autoreset: Autoreset, threads: Threads, /
+    ) -> None: ...
+    def reset(
+        self, seeds: list[tuple[int, int] | None], reset_mask: object, /
+    ) -> tuple[NDArray[np.uint8], NDArray[np.int8] | None]: ...
+    def step(
+        self, actions: object, /
+    ) -> tuple[
+        NDArray[np.uint8],
+        NDArray[np.float64],
+        NDArray[np.bool_],
+        NDArray[np.bool_],
+        NDArray[np.int8] | None,
+        NDArray[np.float64] | None,
+        NDArray[np.uint8] | None,
+    ]: ...
+    def render(self) -> list[NDArray[np.uint8]]: ...
+
+class Network:
+    outputs: int
+    settings_toml: str
+    @staticmethod
+    def fresh(
+        encoder: Encoder, outputs: int, settings: list[tuple[str, str]], threads: Threads, /
+    ) -> Network: ...
+    @staticmethod
+    def of(model: Model, settings: list[tuple[str, str]], threads: Threads, /) -> Network: ...
+    def copy(self) -> Network: ...
+    def forward(
+        self, encoder: Encoder | None, observations: object, learns: bool, /
+    ) -> NDArray[np.float32]: ...
+    def backward(self, slopes: object, /) -> None: ...
+    def gradients(self) -> dict[str, NDArray[np.float32]]: ...
+    def step(self, learning_rate: float, /) -> None: ...
+    def weights(self) -> dict[str, NDArray[np.float32]]: ...
+    def set_weights(self, weights: dict[str, Any], /) -> None: ...
+    def copy_from(self, source: Network, tau: float, /) -> None: ...
+    def model(self) -> Model: ...
+    def model_for(self, env_settings: list[tuple[str, str]], source: Source | None, /) -> Model: ...
+
+class Replay:
+    size: int
+    allocated_bytes: int
+    def __init__(
+        self,
+        settings: list[tuple[str, str]],
+        observation_bytes: int,
+        action_range: tuple[int, int],
+        restarts_in_a_step: bool,
+        threads: Threads,
+        /,
+    ) -> None: ...
+    def add(
+        self,
+        batch: int | None,
+        observations: NDArray[np.uint8],
+        actions: object,
+        next_observations: NDArray[np.uint8],
+        rewards: object,
+        terminated: object,
+        truncated: object,
+        /,
+    ) -> None: ...
+    def sample(
+        self, count: int, importance_exponent: float, /
+    ) -> tuple[
+        NDArray[np.uint8],
+        NDArray[np.int64],
+        NDArray[np.uint8],
+        NDArray[np.float32],
+        NDArray[np.float32],
+        NDArray[np.float32],
+    ]: ...
+    def update_priorities(self, errors: object, /) -> None: ...
+
+def native_env_settings() -> list[str]: ...
 def train(
     hooks: Hooks,
     settings: list[tuple[str, str]],

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from qrush._arguments import ALIASES, as_toml
 from qrush._native import core
 from qrush._native.core import UsageError
-from qrush._training import ALIASES, as_toml
 
 Settings = dict[str, Any]
 

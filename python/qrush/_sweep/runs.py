@@ -10,11 +10,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from qrush._arguments import as_toml
 from qrush._native import core
 from qrush._native.core import Error, UsageError
 from qrush._sweep.files import CONFIG_FILE, SUMMARY_FILE
 from qrush._sweep.plan import Settings, resolved
-from qrush._training import Hooks, as_toml, resume, train
+from qrush._training import Hooks, resume, train
 
 TO_THE_END = 2**62
 # A run writes the first two in its own way, and the others do not change what it learns.
