@@ -60,6 +60,9 @@ UpdateRule update_rule(const Config& config, const EnvSpec& spec) {
     rule.loss.lowers_masked_actions = true;
     rule.loss.mask_margin = static_cast<float>(*config.mask_margin);
   }
+  if (!config.dataset.empty()) {
+    rule.loss.conservative_weight = static_cast<float>(config.conservative_weight);
+  }
   if (worth_remembering(config, rule)) rule.transitions_to_remember = config.replay_capacity;
   return rule;
 }

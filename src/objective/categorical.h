@@ -62,6 +62,13 @@ struct CategoricalObjective {
     return {sum, sum};
   }
 
+  QRUSH_HOST_DEVICE void add_q_slopes(float factor, std::span<const float> value, float q,
+                                      std::span<float> slopes) const {
+    for (int i = 0; i < atoms; ++i) {
+      slopes[i] += factor * value[i] * (return_at(static_cast<float>(i)) - q);
+    }
+  }
+
   OnnxGraph::Value q_in_onnx(OnnxGraph& graph, const OnnxGraph::Value& logits) const {
     Tensor returns{"support", {atoms, 1}, {}};
     for (int i = 0; i < atoms; ++i) returns.values.push_back(return_at(static_cast<float>(i)));

@@ -69,6 +69,11 @@ struct QuantileObjective {
     return {total, total};
   }
 
+  QRUSH_HOST_DEVICE void add_q_slopes(float factor, std::span<const float> /*value*/, float /*q*/,
+                                      std::span<float> slopes) const {
+    for (float& slope : slopes) slope += factor / static_cast<float>(atoms);
+  }
+
   static OnnxGraph::Value q_in_onnx(OnnxGraph& graph, const OnnxGraph::Value& quantiles) {
     return graph.apply("ReduceMean", {quantiles}, {{"axes", {2}}});
   }

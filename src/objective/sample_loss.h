@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "math/losses.h"
@@ -28,6 +30,8 @@ struct LossRule {
   /// pushes it to `mask_margin` below the best allowed one.
   bool lowers_masked_actions = false;
   float mask_margin = 0;
+  /// The weight of CQL's penalty (Kumar et al. 2020). It needs the outputs of every action.
+  float conservative_weight = 0;
 };
 
 struct LossSample {
@@ -105,6 +109,7 @@ struct FindLoss {
     const PredictionLoss loss = objective.loss(outputs, target, slopes);
     for (float& slope : slopes) slope *= sample.share;
     in.losses[i] = {sample.share * loss.value, loss.error};
+    if (rule.conservative_weight > 0) add_conservative_penalty(i);
     if (rule.lowers_masked_actions) lower_masked_actions(i);
   }
 
@@ -139,6 +144,36 @@ struct FindLoss {
     const size_t width = objective.width();
     return in[kTargetOfNext].values[i].subspan(
         greedy_action(chooser.q[i], in.next_masks[i]) * width, width);
+  }
+
+  /// log sum exp Q(s, .) - Q(s, a), over the allowed actions. It lowers each Q by its share of the
+  /// softmax, and raises that of the action which was taken.
+  QRUSH_HOST_DEVICE void add_conservative_penalty(int i) const {
+    const LossSample sample = in.samples[i];
+    const float weight = rule.conservative_weight * sample.share;
+    const size_t width = objective.width();
+    const size_t actions = in.outputs.size / width;
+    const std::span<float> value = in.spare[i].first(width);
+    const auto read = [&](size_t action) {
+      return objective.read(in.outputs[i].subspan(action * width, width), value);
+    };
+
+    const float taken = read(sample.action);
+    float penalty = 0;
+    for (size_t action = 0; action < actions; ++action) {
+      if (static_cast<int>(action) == sample.action || !is_allowed(in.masks[i], action)) continue;
+      const float lead = read(action) - taken;
+      penalty = std::max(penalty, lead) + std::log1p(std::exp(-std::abs(penalty - lead)));
+    }
+    in.losses[i].value += weight * penalty;
+
+    for (size_t action = 0; action < actions; ++action) {
+      if (!is_allowed(in.masks[i], action)) continue;
+      const float q = read(action);
+      const float slope =
+          std::exp(q - taken - penalty) - (static_cast<int>(action) == sample.action ? 1.0F : 0.0F);
+      objective.add_q_slopes(weight * slope, value, q, in.slopes[i].subspan(action * width, width));
+    }
   }
 
   QRUSH_HOST_DEVICE void lower_masked_actions(int i) const {

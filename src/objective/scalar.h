@@ -34,6 +34,11 @@ struct ScalarObjective {
     return {found.value, outputs[0] - wanted[0]};
   }
 
+  QRUSH_HOST_DEVICE static void add_q_slopes(float factor, std::span<const float> /*value*/,
+                                             float /*q*/, std::span<float> slopes) {
+    slopes[0] += factor;
+  }
+
   static OnnxGraph::Value q_in_onnx(OnnxGraph& /*graph*/, const OnnxGraph::Value& outputs) {
     return outputs;
   }

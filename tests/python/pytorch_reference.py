@@ -22,6 +22,7 @@ SETTINGS = pytorch_policy.DEFAULTS | {
     "gamma": 0.9, "double_q": False, "loss": "huber", "mask_margin": "none", "munchausen": False,
     "munchausen_weight": 0.8, "munchausen_temperature": 0.1, "target_tau": 1, "batch_size": 16,
     "optimizer": "adam", "learning_rate": 1e-3, "adam_epsilon": 1e-4, "gradient_clip": "none",
+    "dataset": "", "conservative_weight": 0.7,
 }  # fmt: skip
 
 torch.set_num_threads(1)
@@ -124,6 +125,10 @@ class Agent:
             returns, chances, near_tie = self.targets(numbers, actions)
         clear = ~(near_kink | near_tie)
         losses, errors = self.compare(predictions[range(len(actions)), actions], returns, chances)
+        if self.settings["dataset"]:
+            q = self.masked(self.online.q(predictions), numbers, -2)
+            penalties = functional.cross_entropy(q, actions, reduction="none")
+            losses = losses + self.settings["conservative_weight"] * penalties
         loss = (torch.from_numpy(importance) * losses)[clear].mean()
 
         self.optimizer.zero_grad()

@@ -133,6 +133,15 @@ def test_the_margin_of_masked_actions(target, seed=0):
     assert_updates_agree_fresh_and_trained(settings, transitions(random, False, True), random)
 
 
+@pytest.mark.parametrize("network", ["convolutions", "dueling"])
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_the_conservative_penalty(objective, network, seed=0):
+    random = np.random.default_rng(seed)
+    layers, images, masked = NETWORKS[network]
+    settings = SETTINGS | layers | OBJECTIVES[objective] | {"dataset": "log", "double_q": True}
+    assert_updates_agree_fresh_and_trained(settings, transitions(random, images, masked), random)
+
+
 # Its dense layer is so large that the CPU's engine puts off its gradient, and clips by a bound.
 WIDE = {"convolutions": [[16, 2, 2]], "hidden": [400]}
 STEPS = {
