@@ -32,6 +32,8 @@ class Parser {
     CLI::App& train = add_verb("train", Arguments::Verb::kTrain, "Train an agent");
     train.add_option("ENV", arguments_.subject, "A name from `qrush list`, or an id: CartPole-v1");
     add_train_options(train);
+    add_path(train, "--init", "MODEL", "init", "Start from a model file, or a run's best model");
+    add_path(train, "--dataset", "FILE", "dataset", "Learn from this .npz of logged play alone");
     add_text(train, "--out", "DIR", arguments_.out, "The run's directory (a new one under runs/)");
 
     CLI::App& resume = add_verb("resume", Arguments::Verb::kResume, "Continue or extend a run");
@@ -46,6 +48,7 @@ class Parser {
     eval.add_flag("--json", arguments_.json, "Print one JSON object");
 
     add_play();
+    add_record();
     add_report();
     add_sweep();
     add_suite();
@@ -108,6 +111,15 @@ class Parser {
               "Cut a game off after this many steps with nothing new; 0 is never");
   }
 
+  void add_record() {
+    CLI::App& record =
+        add_verb("record", Arguments::Verb::kRecord, "Write a model's play as a data set");
+    add_model(record);
+    record.add_option("--out", arguments_.out, "The .npz to write")->type_name("FILE")->required();
+    add_setting(record, "--steps", "N", "steps", "Steps to play (100k)");
+    add_player_options(record);
+  }
+
   void add_report() {
     CLI::App& report = add_verb("report", Arguments::Verb::kReport, "Chart runs on one HTML page");
     report.add_option("DIR", arguments_.report_directories, "Runs, or directories that hold runs")
@@ -156,8 +168,12 @@ class Parser {
   }
 
   void add_game_options(CLI::App& verb, const char* episodes_help) {
-    add_env(verb);
     add_setting(verb, "--episodes", "N", "eval_episodes", episodes_help);
+    add_player_options(verb);
+  }
+
+  void add_player_options(CLI::App& verb) {
+    add_env(verb);
     add_setting(verb, "--seed", "N", "seed", "Determines every random number (0)");
     add_setting(verb, "--epsilon", "X", "eval_epsilon", "Chance of a random action (the model's)");
   }
@@ -182,6 +198,16 @@ class Parser {
   void add_setting(CLI::App& verb, const char* flag, const char* placeholder, const char* key,
                    const char* help) {
     const auto keep = [this, key](const std::string& value) { flags_.push_back({key, value}); };
+    verb.add_option_function<std::string>(flag, keep, help)->type_name(placeholder);
+  }
+
+  // Quoted, since a file may be called 1e3 or [a].
+  void add_path(CLI::App& verb, const char* flag, const char* placeholder, const char* key,
+                const char* help) {
+    const auto keep = [this, key](const std::string& path) {
+      if (path.empty()) throw UsageError(formatted("--{} must be a path, and is empty", key));
+      flags_.push_back({key, format_setting_value({path})});
+    };
     verb.add_option_function<std::string>(flag, keep, help)->type_name(placeholder);
   }
 

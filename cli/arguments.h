@@ -18,6 +18,7 @@ struct Arguments {
     kResume,
     kEval,
     kPlay,
+    kRecord,
     kReport,
     kSweep,
     kSuite,

@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "base/text.h"
+#include "dataset/writing.h"
 #include "env/registry.h"
 #include "eval_report.h"
 #include "listing.h"
@@ -60,12 +61,13 @@ ExitStatus train_or_resume(const Arguments& arguments, const CommandContext& con
   return status.outcome == Outcome::kInterrupted ? kInterrupted : kDone;
 }
 
-/// Applies the flags that `eval` and `play` share, and loads the model.
+/// Applies the flags that `eval`, `play` and `record` share, and loads the model.
 template <class Options>
 Policy prepare_games(const Arguments& arguments, Options& options, int default_threads) {
   Config asked;
   asked.threads = default_threads;
-  asked.eval_episodes = options.episodes;
+  constexpr bool kCountsGames = requires { options.episodes; };
+  if constexpr (kCountsGames) asked.eval_episodes = options.episodes;
   for (const auto& [key, value] : arguments.overrides) {
     set(asked, key, value);
     if (key == "eval_epsilon") options.epsilon = asked.eval_epsilon;
@@ -73,7 +75,11 @@ Policy prepare_games(const Arguments& arguments, Options& options, int default_t
   if (asked.device != DeviceKind::kCpu) {
     throw UsageError("--device cuda is for training; a saved model computes on the CPU");
   }
-  options.episodes = asked.eval_episodes;
+  if constexpr (kCountsGames) {
+    options.episodes = asked.eval_episodes;
+  } else {
+    options.steps = asked.steps;
+  }
   options.seed = asked.seed;
   return Policy(arguments.subject, asked.threads);
 }
@@ -90,15 +96,17 @@ std::string run_eval(const Arguments& arguments, const CommandContext& context) 
 
 struct Interruption {};
 
+void leave_if_signalled() {
+  if (os::StopSignals::received()) throw Interruption{};
+}
+
 std::string run_play(const Arguments& arguments, const CommandContext& context) {
   PlayOptions options = arguments.play;
   Policy policy = prepare_games(arguments, options, /*default_threads=*/1);
   options.video = arguments.out;
   options.env = env_provider(arguments, context, &policy)(policy.config()).single;
   const os::StopSignals signals;
-  options.poll = [] {
-    if (os::StopSignals::received()) throw Interruption{};
-  };
+  options.poll = leave_if_signalled;
   std::string text;
   int number = 0;
   for (const PlayedGame& game : play(policy, options)) {
@@ -108,6 +116,19 @@ std::string run_play(const Arguments& arguments, const CommandContext& context) 
       text += "  it ended before --from-step, so only its end is shown\n";
   }
   return arguments.out.empty() ? text : formatted("{}Wrote {}\n", text, arguments.out);
+}
+
+std::string run_record(const Arguments& arguments, const CommandContext& context) {
+  RecordOptions options;
+  Policy policy = prepare_games(arguments, options, /*default_threads=*/1);
+  const EnvSource source = env_provider(arguments, context, &policy)(policy.config());
+  const os::StopSignals signals;
+  options.poll = leave_if_signalled;
+  const Evaluation games = record(policy, arguments.out, options, source);
+  const std::string text = formatted("Wrote {} with {} steps", arguments.out, options.steps);
+  if (games.scores.empty()) return text + "\n";
+  return formatted("{}; mean score {:.1f} over {} games\n", text, games.mean(),
+                   games.scores.size());
 }
 
 std::string run_report(const Arguments& arguments) {
@@ -128,6 +149,9 @@ ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {
       break;
     case Arguments::Verb::kPlay:
       context.results << run_play(arguments, context);
+      break;
+    case Arguments::Verb::kRecord:
+      context.results << run_record(arguments, context);
       break;
     case Arguments::Verb::kReport:
       context.results << run_report(arguments);

@@ -17,7 +17,8 @@ function(qrush_python_module target)
 endfunction()
 
 qrush_python_module(qrush_python
-  src/block.cpp src/network_block.cpp src/replay_block.cpp src/vector_env_block.cpp
+  src/block.cpp src/dataset_bindings.cpp src/network_block.cpp src/replay_block.cpp
+  src/vector_env_block.cpp
   src/encoder.cpp src/game_score.cpp src/gym_bridge.cpp src/gym_source.cpp src/gym_vector.cpp
   src/mask_reader.cpp src/module.cpp src/number_array.cpp src/policy_bindings.cpp src/stacks.cpp
   src/report_bindings.cpp src/training_bindings.cpp)

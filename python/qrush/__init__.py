@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from qrush._live_run import LiveRun
 from qrush._native.core import VERSION, Episode, Error, Status, UsageError
 from qrush._policy import Evaluation, Policy, evaluate, load
+from qrush._recording import record
 from qrush._sweep import Arm, Sweep, sweep
 from qrush._training import Run, resume, train
 from qrush._viewing import Playback, play, report
@@ -53,6 +54,7 @@ __all__ = [
     "evaluate",
     "load",
     "play",
+    "record",
     "report",
     "resume",
     "sweep",

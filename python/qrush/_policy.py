@@ -42,6 +42,7 @@ class Policy:
         self._threads = as_integer("threads", threads, bits=32)
         source = path if isinstance(path, core.Model) else as_path("the model", path)
         self._network = network = core.Policy(source, self._threads)
+        self._source = source.absolute() if isinstance(source, Path) else None
         self.settings: dict[str, Any] = tomllib.loads(network.settings_toml)
         self.trained_steps = network.trained_steps
         self.actions: NDArray[np.int64] = np.array(network.action_numbers)
@@ -118,6 +119,19 @@ def load(path: str | PathLike[str], *, threads: int = 1) -> Policy:
         Error: The file is damaged, or from a newer release.
     """
     return Policy(path, threads=threads)
+
+
+@contextmanager
+def model_file(model: Policy | str | PathLike[str] | None) -> Iterator[Path | None]:
+    """Where the engine finds `model`. For a policy, that is its own file if it is unchanged."""
+    if not isinstance(model, Policy):
+        yield None if model is None else as_path("init", model).absolute()
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        model.save(copy := Path(scratch, "policy.safetensors"))
+        source = model._source or copy
+        file = source / "best.safetensors" if source.is_dir() else source
+        yield file if file.is_file() and file.read_bytes() == copy.read_bytes() else copy
 
 
 @dataclass(frozen=True, eq=False)

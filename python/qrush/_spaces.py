@@ -107,6 +107,32 @@ class Spaces:
         choices = np.indices(self.action_sizes).reshape(len(self.action_sizes), -1).T
         return np.ascontiguousarray(choices + self.action_starts).reshape(-1, *self.action_shape)
 
+    def decode(self, part: Part, rows: NDArray[Any]) -> NDArray[Any]:
+        """One part of the observations whose frames are `rows`: what encodes as those again."""
+        pixels = math.prod(self.frame_shape) if self.image else 0
+        if self.image and part is self.parts[0]:
+            return self._decode_image(rows[:, :pixels])
+        before = self.parts[self.image : self.parts.index(part)]
+        start = pixels + sum(other.encoded_size for other in before)
+        numbers = rows[:, start : start + part.encoded_size]
+        if not part.sizes:
+            return (numbers / part.scale).astype(np.float32).reshape(len(rows), *part.shape)
+        codes = np.split(numbers, np.cumsum(part.sizes[:-1], dtype=int), 1)
+        values = np.stack([code.argmax(1) for code in codes], 1) + part.starts
+        return np.reshape(values, (len(rows), *part.shape))
+
+    def _decode_image(self, rows: NDArray[Any]) -> NDArray[Any]:
+        part = self.parts[0]
+        *stack, height, width, colours = part.shape if self.channels_last else [*part.shape, 1]
+        shape = (len(rows), *stack, colours, part.planes_per_channel, height, width)
+        if part.codes:
+            weights = np.array([*part.codes, 255])[: part.planes_per_channel, None, None]
+            channels = ((rows.reshape(shape) * weights).sum(-3) / 255).astype(np.int32)
+        else:
+            channels = rows.reshape(shape)[..., 0, :, :] / part.scale - part.shift
+            channels = channels.astype(np.uint8 if part.whole else np.float32)
+        return np.moveaxis(channels, -3, -1).reshape(len(rows), *part.shape)
+
     def to_json(self) -> str:
         first = self.parts[0]
         one_array = len(self.parts) == 1 and not first.sizes

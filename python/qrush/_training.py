@@ -20,10 +20,11 @@ from qrush._arguments import as_path, as_text, as_toml, require_callback
 from qrush._live_run import LiveRun
 from qrush._native import core
 from qrush._native.core import Episode, Status, UsageError
-from qrush._policy import Policy, load
+from qrush._policy import Policy, load, model_file
 from qrush._progress import ProgressBar
 
 if TYPE_CHECKING:
+    from qrush._datasets import Dataset
     from qrush._environments import EnvArgument, Environments, Source
 
 COUNT_COLUMNS = ("episode", "step", "length")
@@ -66,6 +67,8 @@ def train(
     *,
     out: str | PathLike[str] | None = None,
     config: str | PathLike[str] | None = None,
+    init: Policy | str | PathLike[str] | None = None,
+    dataset: Dataset | str | PathLike[str] | None = None,
     on_episode: Callable[[Episode], object] | None = None,
     on_progress: Callable[[Status], object] | None = None,
     progress: bool = True,
@@ -81,6 +84,9 @@ def train(
             VectorEnv, or a function without arguments that makes either; or `config` names it.
         out: The run's directory, which must not hold a run; by default a new one under runs/.
         config: A TOML file of settings, such as another run's config.toml.
+        init: A policy, a model file or a run directory to start from.
+        dataset: Logged play to learn from alone: a Minari data set, a dict of arrays as `record`
+            gives, or an .npz file of those. `env` then only gives its spaces.
         on_episode: Called after each game. Returning False stops the run.
         on_progress: Called about ten times a second. Returning False stops the run. The argument of
             either has `run`, a `LiveRun`, to log numbers, read the policy or change settings.
@@ -94,12 +100,16 @@ def train(
     """
     out = None if out is None else as_path("out", out)
     config = None if config is None else as_path("config", config)
-    with closing(Hooks(on_episode, on_progress, progress)) as hooks:
+    with closing(Hooks(on_episode, on_progress, progress)) as hooks, model_file(init) as model:
+        if model:
+            settings["init"] = str(model)
+        if dataset is not None:
+            settings["dataset"] = hooks.adopt_dataset(dataset)
         if isinstance(env, str):
             settings["env"] = env
         elif env is not None:
             envs = hooks.adopt(env, settings)
-            if envs.vector is not None:
+            if envs.vector is not None and dataset is None:
                 settings.setdefault("num_envs", envs.vector.size)
             elif envs.make is None and config is None:
                 settings.setdefault("num_envs", 1)  # There is no way to a second, for any preset.
@@ -162,6 +172,7 @@ class Hooks:
         self.on_episode = on_episode
         self.named = Named()
         self.envs: Environments | None = None
+        self.dataset: object = None
         self._on_progress = on_progress
         self._bar = ProgressBar() if progress else None
         self._directory: Path | None = None
@@ -183,6 +194,15 @@ class Hooks:
             self._env_directory = now
             os.chdir(home)
         return self.envs
+
+    def adopt_dataset(self, dataset: object) -> str:
+        """Makes the run learn from it, and gives the setting that names it."""
+        from qrush._datasets import label_of
+
+        if isinstance(dataset, str | bytes | PathLike):
+            return str(as_path("dataset", dataset).absolute())
+        self.dataset = dataset
+        return label_of(dataset)
 
     def open(self, settings_toml: str, drawn: bool = False) -> Source:
         from qrush._environments import Environments, Source

@@ -12,6 +12,8 @@
 #include <mutex>
 
 #include "bindings.h"
+#include "dataset/writing.h"
+#include "dataset_bindings.h"
 #include "encoder.h"
 #include "gym_source.h"
 #include "io/model_file.h"
@@ -126,6 +128,18 @@ class SharedPolicy {
     return {std::move(evaluation.scores), std::move(evaluation.lengths)};
   }
 
+  void write_play(nb::handle source, const std::filesystem::path& file, int64_t steps, int64_t seed,
+                  std::optional<double> epsilon) {
+    const RecordOptions options{steps, checked_seed(seed), epsilon, {}, signal_poller()};
+    const EnvSource envs = source.is_none()
+                               ? env_source(policy_.config())
+                               : with_python_datasets(gym_source(source, nullptr, &policy_),
+                                                      source.attr("spaces"), nb::none());
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    record(policy_, file, options, envs);
+  }
+
   /// The score, the length and the ending of each game.
   std::vector<std::tuple<double, int64_t, std::string_view>> show(
       nb::handle source, const std::optional<std::filesystem::path>& video, int episodes,
@@ -225,6 +239,8 @@ void bind_policy(nb::module_& module) {
       .def("act", &SharedPolicy::act, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("show", &SharedPolicy::show, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("record", &SharedPolicy::write_play, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
       .def("score", &SharedPolicy::score, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg())
       .def(

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "bindings.h"
 #include "command.h"
+#include "dataset_bindings.h"
 #include "env/registry.h"
 #include "gym_source.h"
 #include "os/process.h"
@@ -48,13 +49,23 @@ auto with_hooks(nb::handle hooks, const Run& run) {
   };
 
   const EnvProvider gym = [hooks, interrupted](const Config& config) {
-    return in_python(interrupted,
-                     [&] { return gym_source(hooks.attr("open")(to_toml(config)), interrupted); });
+    return in_python(interrupted, [&] {
+      const nb::object source = hooks.attr("open")(to_toml(config));
+      return with_python_datasets(gym_source(source, interrupted), source.attr("spaces"),
+                                  hooks.attr("dataset"));
+    });
   };
-  const EnvProvider envs =
+  const EnvProvider any =
       hooks.attr("envs").is_none()
           ? native_or(gym, nb::cast<std::string>(hooks.attr("named").attr("env")))
           : gym;
+  const EnvProvider envs = [&](const Config& config) {
+    EnvSource source = any(config);
+    if (source.open_dataset) return source;
+    return in_python(interrupted, [&] {
+      return with_python_datasets(std::move(source), nb::none(), hooks.attr("dataset"));
+    });
+  };
   const nb::gil_scoped_release released;
   return run(callbacks, envs);
 }
@@ -84,7 +95,10 @@ std::pair<std::string, SettingTexts> examine_with(nb::handle hooks, const Settin
     const EnvSource source = envs(draft_config(sources));
     sources.profile = source.profile;
     const auto [config, unused] = resolve(sources);
-    if (build) Training{config, source};
+    if (build) {
+      Training training(config, source);
+      if (!config.init.empty()) training.start_from(InitialModel(config.init));
+    }
     SettingTexts reasons;
     for (const auto& [key, reason] : unused) reasons.emplace_back(key, reason);
     return std::pair(to_toml(config), reasons);
@@ -106,9 +120,10 @@ int command_with(const std::vector<nb::bytes>& arguments, nb::handle open, nb::h
       const auto bytes = [](const std::string& text) {
         return nb::bytes(text.data(), text.size());
       };
-      return gym_source(
-          open(to_toml(config), saved, bytes(asked.env), bytes(asked.env_kwargs), drawn), nullptr,
-          policy);
+      const nb::object source =
+          open(to_toml(config), saved, bytes(asked.env), bytes(asked.env_kwargs), drawn);
+      return with_python_datasets(gym_source(source, nullptr, policy), source.attr("spaces"),
+                                  nb::none());
     });
   };
   const auto explain_error = [explain](const std::exception& error) {

@@ -22,6 +22,10 @@ class A3c final : public Agent {
   int64_t updates() const override { return updates_; }
   double epsilon() const override { return 0; }
   Weights weights() const override { return scaling_.model(); }
+  void start_from(const Weights& model, bool trained_head) override {
+    scaling_.start_from(model, trained_head);
+  }
+  const PlayLog* play() const override { return rollout_.play(); }
   Config& config() override { return config_; }
   void persist(Sections& sections) override;
 

@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/a3c.h"
+#include "agent/cql.h"
 #include "agent/device_check.h"
 #include "agent/dqn.h"
 #include "agent/fitted_q.h"
@@ -8,10 +9,14 @@
 
 namespace qrush {
 
-std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool) {
+std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool,
+                                  const PlayLog* dataset) {
   const Device device = open_device(config.device, pool);
   if (config.device != DeviceKind::kCpu) require_agreement(device, config, envs.spec(), pool);
-  return make_agent(config, envs, pool, device);
+  if (config.dataset.empty()) return make_agent(config, envs, pool, device);
+  auto agent = std::make_unique<Cql>(config, envs, pool, device);
+  if (dataset != nullptr) agent->store(*dataset);
+  return agent;
 }
 
 std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool,

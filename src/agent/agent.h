@@ -10,6 +10,7 @@
 #include "env/env_group.h"
 #include "nn/weights.h"
 #include "qrush/config.h"
+#include "replay/play_log.h"
 
 namespace qrush {
 
@@ -58,6 +59,12 @@ class Agent {
   /// As a model has them: see nn/input_scaling.h.
   virtual Weights weights() const = 0;
 
+  /// Puts a model's weights in place of its initial ones, before its first step.
+  virtual void start_from(const Weights& model, bool trained_head) = 0;
+
+  /// Every step so far if `record_play` is on, and else null.
+  virtual const PlayLog* play() const = 0;
+
   /// Its own copy of the settings. Those of its schedules may be changed between rounds.
   virtual Config& config() = 0;
 
@@ -67,10 +74,12 @@ class Agent {
 
 /// The algorithm that `config` names, on the device that it names. `envs` and `pool` outlive it.
 /// Throws UsageError if the network does not suit the environment, the run cannot fit in memory
-/// or the device cannot be used, and Error if the device computes wrongly.
-std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool);
+/// or the device cannot be used, and Error if the device computes wrongly. `dataset` is the one
+/// that `config` names, unless the agent is about to be restored.
+std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool,
+                                  const PlayLog* dataset = nullptr);
 
-/// The same on a given device, unchecked.
+/// One that plays, on a given device, unchecked.
 std::unique_ptr<Agent> make_agent(const Config& config, EnvGroup& envs, ThreadPool& pool,
                                   const Device& device);
 

@@ -23,6 +23,7 @@ Config single_update_config(Config config, uint64_t seed) {
   // A large step that follows the gradient's size, and not just its sign.
   config.learning_rate = config.adam_epsilon = config.rmsprop_epsilon = 1;
   config.learning_rate_end.reset();
+  config.learning_rate_warmup_steps = 0;
   return config;
 }
 

@@ -21,10 +21,10 @@ class Dqn : public QAgent {
   void target();
   void update();
   void copy();
+  void take_head_start() override;
 
  private:
   void choose_actions();
-  void take_head_start() final;
 
   // Working memory, kept so that the loop allocates nothing.
   std::vector<int> consulted_;

@@ -26,6 +26,10 @@ class QAgent : public Agent {
   int64_t updates() const final { return updates_; }
   double epsilon() const final;
   Weights weights() const final { return scaling_.model(); }
+  void start_from(const Weights& model, bool trained_head) final {
+    scaling_.start_from(model, trained_head);
+  }
+  const PlayLog* play() const final { return rollout_.play(); }
   Config& config() final { return config_; }
   void persist(Sections& sections) final;
 

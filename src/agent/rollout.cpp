@@ -19,6 +19,7 @@ Rollout::Rollout(const Config& config, EnvGroup& envs, int round_steps)
       stacks_(size(), FrameStack(spec_, frame_bytes_)) {
   events_.reserve(2 * round_steps + size());
   event_frames_.reserve(events_.capacity() * frame_bytes_);
+  if (config.record_play) play_.emplace(spec_, size());
   envs_.reset(slots_);
   for (int env = 0; env < size(); ++env) begin_episode(env);
 }
@@ -50,6 +51,7 @@ void Rollout::step(int64_t step_limit) {
 void Rollout::begin_episode(int env) {
   record({.env = env, .begins_episode = true}, slots_[env].first_frame);
   stacks_[env].begin_episode(slots_[env].first_frame.bytes());
+  if (play_) play_->begin_episode(env, slots_[env].first_frame.bytes());
 }
 
 void Rollout::record_step(int env) {
@@ -64,6 +66,7 @@ void Rollout::record_step(int env) {
   }
   record({env, false, slot.action, reward, result.terminated}, slot.next_frame);
   stacks_[env].push(slot.next_frame.bytes());
+  if (play_) play_->add(env, slot.action, result, slot.next_frame.bytes());
 
   log_.add_step(env, score);
   if (!result.episode_over()) return;
@@ -106,6 +109,7 @@ bool Rollout::store(Replay& replay) {
 void Rollout::persist(Archive& archive) {
   const auto below = [](int value, int limit) { return value >= 0 && value < limit; };
   archive(steps_, next_env_, log_, events_, event_frames_, episode_ended_);
+  if (play_) archive(*play_);
   Archive::require(below(next_env_, size()), "environment number");
   Archive::require(event_frames_.size() == events_.size() * frame_bytes_, "frame count");
   for (const Event& event : events_) {

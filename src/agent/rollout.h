@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "agent/game_log.h"
 #include "env/env_group.h"
 #include "env/frame_stack.h"
+#include "replay/play_log.h"
 #include "replay/replay.h"
 
 namespace qrush {
@@ -20,6 +22,7 @@ class Rollout {
   int size() const { return envs_.size(); }
   int64_t steps() const { return steps_; }
   GameLog& log() { return log_; }
+  const PlayLog* play() const { return play_ ? &*play_ : nullptr; }
 
   /// The present observations of these environments, valid until the next call.
   Observations observations(std::span<const int> envs);
@@ -31,6 +34,11 @@ class Rollout {
 
   /// Steps each environment once, but takes no more than `step_limit` steps in the whole run.
   void step(int64_t step_limit);
+
+  float learning_reward(const StepResult& result) const;
+
+  /// For an agent that does not play.
+  void count_steps_until(int64_t step) { steps_ = step; }
 
   /// Moves what happened into `replay`, and returns whether an episode ended in it.
   bool store(Replay& replay);
@@ -52,7 +60,6 @@ class Rollout {
   void begin_episode(int env);
   void record_step(int env);
   void record(const Event& event, const FrameBuffer& frame);
-  float learning_reward(const StepResult& result) const;
 
   const Config& config_;
   EnvGroup& envs_;
@@ -60,6 +67,7 @@ class Rollout {
   size_t frame_bytes_;
   std::vector<EnvSlot> slots_;
   GameLog log_;
+  std::optional<PlayLog> play_;
   int64_t steps_ = 0;
   int next_env_ = 0;
 

@@ -36,8 +36,17 @@ inline double importance_exponent_at(const Config& config, int64_t step) {
   return linear_schedule(config.importance_exponent, 1, step, config.importance_anneal_steps);
 }
 
+/// A new optimiser knows no gradient's usual size, so its first steps would move every weight.
+inline double warmup_share_at(const Config& config, int64_t step) {
+  if (config.learning_rate_warmup_steps == 0) return 1;
+  const bool waits = config.algorithm == Algorithm::kDqn || config.algorithm == Algorithm::kFittedQ;
+  return linear_schedule(0, 1, std::max<int64_t>(step - (waits ? config.learning_starts : 0), 0),
+                         config.learning_rate_warmup_steps);
+}
+
 inline double learning_rate_at(const Config& config, int64_t step) {
-  return linear_schedule(config.learning_rate,
+  return warmup_share_at(config, step) *
+         linear_schedule(config.learning_rate,
                          config.learning_rate_end.value_or(config.learning_rate), step,
                          config.learning_rate_decay_steps);
 }

@@ -1,4 +1,5 @@
 #include "io/model_file.h"
+#include "base/text.h"
 
 #include <map>
 #include <nlohmann/json.hpp>
@@ -6,6 +7,7 @@
 #include "io/checksum.h"
 #include "io/file.h"
 #include "io/format_version.h"
+#include "io/run_files.h"
 
 namespace qrush {
 namespace {
@@ -204,6 +206,15 @@ void write_model_file(const FilePath& path, const ModelFile& model) {
     file.write(text);
     for (const Tensor& tensor : model.weights) file.write(std::as_bytes(std::span(tensor.values)));
   });
+}
+
+std::filesystem::path find_model_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  std::filesystem::path file = is_directory(path, ignored) ? path / kBestModelFile : path;
+  if (status(file, ignored).type() == std::filesystem::file_type::not_found) {
+    throw UsageError(formatted("there is no model at {}", file.string()));
+  }
+  return file;
 }
 
 ModelFile read_model_file(const FilePath& path) {

@@ -49,6 +49,9 @@ ObservationLayout observation_layout(const ModelFile& model, bool stacked);
 
 void write_model_file(const FilePath& path, const ModelFile& model);
 
+/// `path`, or if that is a run's directory, its best model. Throws UsageError if there is none.
+std::filesystem::path find_model_file(const std::filesystem::path& path);
+
 /// Throws Error unless the file is whole, qrush's own, and of a version that this build knows.
 ModelFile read_model_file(const FilePath& path);
 

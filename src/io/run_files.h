@@ -14,6 +14,8 @@ inline constexpr std::string_view kSummaryFile = "summary.json";
 inline constexpr std::string_view kLastModelFile = "model.safetensors";
 inline constexpr std::string_view kBestModelFile = "best.safetensors";
 inline constexpr std::string_view kCheckpointFile = "checkpoint.qrush";
+inline constexpr std::string_view kInitialModelFile = "init.safetensors";
+inline constexpr std::string_view kPlayFile = "play.npz";
 inline constexpr std::string_view kLockFile = ".lock";
 
 }  // namespace qrush

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "env/env_group.h"
+#include "io/npz_file.h"
 #include "qrush/policy.h"
 #include "qrush/settings.h"
 
@@ -25,6 +26,10 @@ struct EnvSource {
   int concurrent_games = EvalOptions{}.concurrent_games;
   EnvProfile profile{};
   std::string spaces_json{};
+  /// For data sets whose arrays are not in a file, or not as the spec has them: what gives those
+  /// of the setting `dataset` in the spec's form, and what takes recorded ones out of it.
+  std::function<Arrays(const std::string&)> open_dataset{};
+  std::function<Arrays(const Arrays&)> decode_dataset{};
 
   std::vector<int> action_numbers(const EnvSpec& spec) const;
 

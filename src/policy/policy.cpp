@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/model_file.h"
-#include "io/run_files.h"
 #include "math/exploration.h"
 #include "policy/env_source.h"
 #include "policy/evaluation.h"
@@ -61,11 +60,7 @@ struct Policy::Parts {
 Policy::Policy(const std::filesystem::path& path, int threads) {
   Config checked;
   set(checked, "threads", std::to_string(threads));
-  std::error_code ignored;
-  const std::filesystem::path file = is_directory(path, ignored) ? path / kBestModelFile : path;
-  if (status(file, ignored).type() == std::filesystem::file_type::not_found) {
-    throw UsageError(formatted("there is no model at {}", file.string()));
-  }
+  const std::filesystem::path file = find_model_file(path);
   try {
     parts_ = std::make_unique<Parts>(read_model_file(file), threads);
   } catch (const Error& error) {

@@ -1,1 +1,1 @@
-qrush_layer(replay SOURCES frame_store.cpp priorities.cpp replay.cpp USES base)
+qrush_layer(replay SOURCES frame_store.cpp play_log.cpp priorities.cpp replay.cpp USES base)

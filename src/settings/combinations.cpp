@@ -42,9 +42,20 @@ void require_fit_for_pqn(const Config& config) {
               "must be off for PQN, which has neither a replay nor a target network");
 }
 
+void require_fit_for_dataset(const Config& config) {
+  if (config.algorithm != Algorithm::kDqn) throw UsageError(R"(dataset needs algorithm = "dqn")");
+  if (config.conservative_weight > 0 && config.network_form == NetworkForm::kStateAction) {
+    throw UsageError("conservative_weight needs a network with an output for each action");
+  }
+  if (config.target_update_every == 0) {
+    throw UsageError("with a dataset, target_update_every must be above 0");
+  }
+}
+
 }  // namespace
 
 void require_compatible(const Config& config) {
+  if (!config.dataset.empty()) require_fit_for_dataset(config);
   if (config.algorithm == Algorithm::kA3c) require_fit_for_a3c(config);
   if (config.algorithm == Algorithm::kPqn) require_fit_for_pqn(config);
   if (config.prioritized && config.algorithm == Algorithm::kFittedQ) {

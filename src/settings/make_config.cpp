@@ -4,13 +4,17 @@
 #include <map>
 
 #include "base/text.h"
+#include "env/history.h"
 #include "env/registry.h"
+#include "io/run_files.h"
 #include "qrush/error.h"
 #include "settings/generic_preset.h"
+#include "settings/offline_settings.h"
 #include "settings/presets.h"
 #include "settings/run_record.h"
 #include "settings/schema.h"
 #include "settings/settings.h"
+#include "settings/warm_settings.h"
 
 namespace qrush {
 namespace {
@@ -29,6 +33,7 @@ class UserSettings {
       const std::optional<Config> written = written_values(toml);
       correct_early_history(listed, written);
       add(listed, written);
+      prefer_copy_of_init(sources.file.parent_path() / kInitialModelFile);
     }
     std::vector<Assignment> overrides;
     overrides.reserve(sources.overrides.size());
@@ -44,8 +49,18 @@ class UserSettings {
   /// By key, the origins of the values that the user chose, and did not merely take from a record.
   std::map<std::string, std::string> chosen;
   std::optional<std::string> recorded_preset;
+  /// The settings of a record were fitted to these already.
+  bool recorded_init = false;
+  bool recorded_dataset = false;
 
  private:
+  // What a run started from may have changed or gone since.
+  void prefer_copy_of_init(const std::filesystem::path& copy) {
+    std::error_code ignored;
+    if (!recorded_init || chosen.contains("init") || !exists(copy, ignored)) return;
+    in_order.push_back({"init", {copy.string()}, ""});
+  }
+
   void add(const std::vector<Assignment>& group, const std::optional<Config>& written = {}) {
     in_order.append_range(group);
     for (const Assignment& assignment : group) chosen[assignment.key] = assignment.origin;
@@ -60,6 +75,8 @@ class UserSettings {
       if (setting.text(listed) == setting.text(original)) chosen.erase(setting.key);
     }
     if (!listed.preset.empty()) recorded_preset = preset_name(original);
+    recorded_init = !original.init.empty();
+    recorded_dataset = !original.dataset.empty();
   }
 };
 
@@ -86,7 +103,20 @@ void yield_to_users(Config& config, std::span<const Assignment> users) {
   }
 }
 
-Config layered(const ConfigSources& sources, std::span<const Assignment> users) {
+void fit_to_beginnings(Config& config, const std::optional<InitialModel>& model,
+                       const EnvProfile& profile, const IsChosen& is_chosen, bool fits_dataset) {
+  if (model) adopt_network(config, *model, is_chosen);
+  if (!model && !fits_dataset) return;
+  const EnvSpec spec = find_env(config.env) ? make_env(config, 0)->spec() : profile.spec;
+  if (fits_dataset) fit_to_dataset(config, spec.kind == EnvSpec::Kind::kImage, is_chosen);
+  if (!model || spec.channels == 0) return;  // A draft does not know its environment yet.
+  model->require_body_for(config, with_history(config, spec));
+  preserve_skill(config, *model, spec, is_chosen);
+}
+
+Config layered(const ConfigSources& sources, const UserSettings& settings,
+               const std::filesystem::path& base = {}) {
+  const std::span<const Assignment> users = settings.in_order;
   // The user's settings come last, but say which environment and preset come before them.
   Config named;
   assign(named, users);
@@ -94,6 +124,13 @@ Config layered(const ConfigSources& sources, std::span<const Assignment> users) 
   const EnvName env = sources.allow_custom_env && !find_env(named.env)
                           ? EnvName{named.env, std::string(kGenericFamily), ""}
                           : require_env(named.env);
+  locate_files(named, base);
+  std::optional<InitialModel> model;
+  if (!named.init.empty() && !settings.recorded_init) model.emplace(named.init);
+  if (model && model->config.algorithm == Algorithm::kA3c && named.preset.empty() &&
+      named.dataset.empty() && !settings.chosen.contains("algorithm")) {
+    named.preset = "a3c";
+  }
   const std::string preset = preset_name(named);
 
   Config config;
@@ -102,12 +139,20 @@ Config layered(const ConfigSources& sources, std::span<const Assignment> users) 
   } else {
     assign(config, preset_settings(env.family, preset, env.name));
   }
-  assign(config, parse_settings(env.settings_toml, named.env));
+  const std::vector<Assignment> of_id = parse_settings(env.settings_toml, named.env);
+  assign(config, of_id);
   assign(config, users);
-  yield_to_users(config, users);
   if (config.history == 0) config.history = env.family == "atari" ? kAtariHistory : 1;
   config.env = env.name;
   config.preset = preset;
+  locate_files(config, base);
+  const auto is_chosen = [&](std::string_view key) {
+    return settings.chosen.contains(std::string(key)) ||
+           std::ranges::contains(of_id, key, &Assignment::key);
+  };
+  fit_to_beginnings(config, model, sources.profile, is_chosen,
+                    !config.dataset.empty() && !settings.recorded_dataset);
+  yield_to_users(config, users);
   return config;
 }
 
@@ -135,13 +180,21 @@ std::vector<Config> possible_beginnings(const Config& config, const EnvTraits& e
 
 }  // namespace
 
-Config draft_config(const ConfigSources& sources) {
-  return layered(sources, UserSettings(sources).in_order);
+void locate_files(Config& config, const std::filesystem::path& base) {
+  const auto locate = [&](std::string& path) {
+    if (!path.empty()) path = std::filesystem::absolute(base / path).string();
+  };
+  locate(config.init);
+  if (!config.dataset.starts_with(kDatasetInMemory)) locate(config.dataset);
 }
 
-Resolution resolve(const ConfigSources& sources) {
+Config draft_config(const ConfigSources& sources) {
+  return layered(sources, UserSettings(sources));
+}
+
+Resolution resolve(const ConfigSources& sources, const std::filesystem::path& base) {
   const UserSettings users(sources);
-  Resolution result{layered(sources, users.in_order), {}};
+  Resolution result{layered(sources, users, base), {}};
   const Config& config = result.config;
   validate(config);
   for (const auto& [key, reason] : unused_settings(config, traits_in(sources, config))) {

@@ -73,8 +73,10 @@ void correct_early_history(std::vector<Assignment>& record, const std::optional<
 std::string note_of_written_values(const Config& config) {
   std::vector<std::string> values;
   for (const Setting& setting : all_settings()) {
-    const bool can_be_unused = !setting.scope.needs.empty() || setting.key == "preset";
-    if (can_be_unused && setting.text(config) != setting.text({})) {
+    const bool shapes_others =
+        setting.key == "preset" || setting.key == "init" || setting.key == "dataset";
+    if ((shapes_others || !setting.scope.needs.empty()) &&
+        setting.text(config) != setting.text({})) {
       values.push_back(formatted("{}={}", setting.key, setting.text(config)));
     }
   }

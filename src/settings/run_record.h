@@ -28,8 +28,8 @@ void correct_early_history(std::vector<Assignment>& record,
 /// The comment that ends a record, by which edits to it can be told.
 std::string note_of_written_values(const Config& config);
 
-/// What that comment in `toml` says of the preset and of the settings that can be without effect.
-/// The first release wrote none.
+/// What that comment in `toml` says of `preset`, `init`, `dataset` and the settings that can be
+/// without effect. The first release wrote none.
 std::optional<Config> written_values(std::string_view toml);
 
 }  // namespace qrush

@@ -92,11 +92,11 @@ struct Caption : Name {
   }
 };
 
-/// A file or directory, whose name may look like a number.
+/// A file or directory.
 struct Location : Name {
   static std::optional<std::string> read(const SettingValue& value) {
-    if (const auto* text = std::get_if<std::string>(&value.held)) return *text;
-    return format_setting_value(value);
+    const auto* text = std::get_if<std::string>(&value.held);
+    return text != nullptr ? std::optional(*text) : std::nullopt;
   }
   static std::string describe() { return "a path"; }
 };

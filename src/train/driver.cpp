@@ -132,6 +132,11 @@ class Driver final : LiveRun {
 
   void record(std::span<const GameRecord> games) {
     for (const GameRecord& game : games) {
+      if (!config_.dataset.empty()) {
+        log_.add_metric({game.step, seconds_at_start_ + elapsed_seconds(), "offline/mean_loss",
+                         game.mean_loss});
+        continue;
+      }
       Scoreboard& scores = training_.scores;
       scores.add(game.score);
       const Episode episode{scores.games(),  game.step,     seconds_at_start_ + elapsed_seconds(),

@@ -17,7 +17,13 @@ bool is_present(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-void require_no_run(const Directory& directory) {
+void require_no_run(const Directory& directory, const Config& config) {
+  for (const auto& [name, written] : {std::pair(kInitialModelFile, !config.init.empty()),
+                                      std::pair(kPlayFile, config.record_play)}) {
+    if (!written || !directory.has(name)) continue;
+    throw UsageError(formatted("the run would replace {}; choose another directory",
+                               (directory.path() / name).string()));
+  }
   for (const std::string_view name : {kConfigFile, kEpisodesFile, kEventsFile, kSummaryFile,
                                       kLastModelFile, kBestModelFile, kCheckpointFile}) {
     if (!directory.has(name)) continue;
@@ -64,14 +70,15 @@ std::unique_ptr<RunDirectory> RunDirectory::create(const fs::path& path, const f
   try {
     const fs::path chosen = path.empty() ? make_numbered_directory(base, config.env, made) : path;
     make_directories(base / chosen, made);
-    require_no_run(Directory(chosen, base));
+    require_no_run(Directory(chosen, base), config);
     directory.reset(new RunDirectory(chosen, base));
-    require_no_run(*directory);  // One may have come and gone before the lock was taken.
+    require_no_run(*directory, config);  // One may have come and gone before the lock was taken.
   } catch (...) {
     remove_in_reverse(made);
     throw;
   }
   directory->made_ = made;
+  directory->copies_init_ = !config.init.empty();
   try {
     directory->write_config(config);
   } catch (...) {
@@ -94,6 +101,7 @@ void RunDirectory::discard(std::unique_ptr<RunDirectory> directory) {
   for (const std::string_view name : {kConfigFile, kEpisodesFile, kEventsFile, kLockFile}) {
     directory->remove(name);
   }
+  if (directory->copies_init_) directory->remove(kInitialModelFile);
   const std::vector<fs::path> made = directory->made_;
   directory.reset();
   remove_in_reverse(made);

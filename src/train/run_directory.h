@@ -38,6 +38,7 @@ class RunDirectory : public Directory {
   DirectoryLock lock_{*this};
   /// The directories that `create` made, outermost first.
   std::vector<std::filesystem::path> made_;
+  bool copies_init_ = false;
 };
 
 }  // namespace qrush

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "env/registry.h"
 #include "settings/make_config.h"
+#include "settings/offline_settings.h"
 #include "settings/settings.h"
 #include "train/driver.h"
 
@@ -68,15 +69,29 @@ Config resumed_config(const RunDirectory& directory,
   return config;
 }
 
+RunStatus drive_to_end(Training& training, const RunDirectory& directory, RunLog& log,
+                       const Callbacks& callbacks) {
+  RunStatus status = drive(training, directory, log, callbacks);
+  if (status.outcome != Outcome::kInterrupted) training.write_play(directory / kPlayFile);
+  return status;
+}
+
 // Making an environment may change the working directory, so `base` is the one from before.
-RunStatus train_from(const std::filesystem::path& base, const Config& config,
-                     const TrainOptions& options, const EnvProvider& envs) {
+RunStatus train_from(const std::filesystem::path& base, Config config, const TrainOptions& options,
+                     const EnvProvider& envs) {
   validate(config);
+  locate_files(config, base);
+  std::optional<InitialModel> init;
+  if (!config.init.empty()) init.emplace(config.init);
   Training training(config, envs(config));
+  if (init) training.start_from(*init);
   auto directory = RunDirectory::create(options.directory, base, training.config);
   try {
+    // From here on the run needs nothing that lies outside its directory and may not last.
+    if (init) write_model_file(*directory / kInitialModelFile, std::exchange(init, {})->file);
+    if (config.dataset.starts_with(kDatasetInMemory)) training.save(*directory / kCheckpointFile);
     RunLog log(*directory, training);
-    return drive(training, *directory, log, options.callbacks);
+    return drive_to_end(training, *directory, log, options.callbacks);
   } catch (const UsageError&) {
     // What a compressed replay will need is known only after its first frames.
     if (!directory->has(kCheckpointFile)) RunDirectory::discard(std::move(directory));
@@ -101,7 +116,7 @@ RunStatus train(ConfigSources sources, const TrainOptions& options, const EnvPro
   const EnvSource source = envs(draft_config(sources));
   sources.profile = source.profile;
   if (!sources.file.empty()) sources.file = base / sources.file;
-  const auto [config, unused] = resolve(sources);
+  const auto [config, unused] = resolve(sources, base);
   refuse(unused);
   return train_from(base, config, options, [&](const Config&) { return EnvSource(source); });
 }
@@ -122,9 +137,15 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
                      config.env_kwargs != checkpoint->config.env_kwargs)) {
     chooser = EnvChooser::kCaller;
   }
-  Training training(config, envs(config), checkpoint ? saved_steps(directory) : 0);
-  if (checkpoint)
+  Training training(config, envs(config),
+                    checkpoint ? std::optional(saved_steps(directory)) : std::nullopt);
+  if (checkpoint) {
     reading_checkpoint(directory, [&](const auto&) { training.restore(*checkpoint); });
+  } else if (directory.has(kInitialModelFile) && !config.init.empty()) {
+    training.start_from(InitialModel(directory.path() / kInitialModelFile));
+  } else if (!config.init.empty()) {
+    training.start_from(InitialModel(config.init));
+  }
   checkpoint.reset();
 
   if (config.steps < training.agent().steps()) {
@@ -146,7 +167,7 @@ RunStatus resume(const std::filesystem::path& path, const ResumeOptions& options
   if (!options.overrides.empty() || !directory.has(kConfigFile)) {
     directory.write_config(training.config);
   }
-  return drive(training, directory, log, options.callbacks);
+  return drive_to_end(training, directory, log, options.callbacks);
 }
 
 RunStatus train(const Config& config, const TrainOptions& options) {

@@ -2,11 +2,17 @@
 
 #include <cmath>
 
+#include "agent/cql.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "dataset/reading.h"
+#include "dataset/writing.h"
+#include "env/history.h"
 #include "nn/input_scaling.h"
 #include "policy/evaluation.h"
+#include "settings/offline_settings.h"
 #include "settings/settings.h"
+#include "train/warm_start.h"
 
 namespace qrush {
 namespace {
@@ -29,19 +35,43 @@ void require_finite(const Weights& weights, int64_t step) {
   }
 }
 
+EnvSpec spec_of(const EnvSource& source) {
+  return source.profile.spec.channels > 0 ? source.profile.spec : source.single(0)->spec();
+}
+
 }  // namespace
 
-Training::Training(Config settings, EnvSource source, int64_t resumed_steps)
+Training::Training(Config settings, EnvSource source, std::optional<int64_t> resumed_steps)
     : config(std::move(settings)), source_(std::move(source)), pool_(thread_count(config.threads)) {
   if (config.eval_every > 0 && config.eval_every <= config.steps && !source_.single) {
     throw UsageError("eval_every needs environments of its own, so give a factory, not instances");
   }
-  envs_ = source_.training_group(config, resumed_steps, pool_);
+  const bool offline = !config.dataset.empty();
+  if (offline) switch_off_play(config);
+  envs_ = offline ? idle_env_group(with_history(config, spec_of(source_)))
+                  : source_.training_group(config, resumed_steps.value_or(0), pool_);
   validate(envs_->spec());
-  agent_ = make_agent(config, *envs_, pool_);
+  std::optional<PlayLog> dataset;
+  if (offline && !resumed_steps) {
+    dataset.emplace(read_dataset(config.dataset, source_, envs_->spec()));
+    config.replay_capacity = std::max<int64_t>(dataset->size(), config.batch_size);
+  }
+  agent_ = make_agent(config, *envs_, pool_, dataset ? &*dataset : nullptr);
   judging_period_steps_ =
       config.eval_every > 0 ? config.eval_every : affordable_judging_period(agent_->weights());
   next_judging_step_ = judging_period_steps_;
+}
+
+void Training::start_from(const InitialModel& model) {
+  agent_->start_from(inherited_weights(model, config, envs_->spec()),
+                     model.has_head_for(config, envs_->spec()));
+  if (config.eval_every > 0) next_judging_step_ = 0;  // It may never be bettered.
+}
+
+void Training::write_play(const FilePath& file) const {
+  if (const PlayLog* play = agent_->play()) {
+    write_dataset(*play, source_.action_numbers(envs_->spec()), source_, file);
+  }
 }
 
 void Training::save(const FilePath& checkpoint) {

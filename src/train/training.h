@@ -6,6 +6,7 @@
 #include "agent/agent.h"
 #include "io/model_file.h"
 #include "policy/env_source.h"
+#include "settings/warm_settings.h"
 #include "train/best_model.h"
 #include "train/checkpoint.h"
 #include "train/schedule_changes.h"
@@ -17,7 +18,10 @@ namespace qrush {
 class Training {
  public:
   /// `resumed_steps` is how far the run has come, if it is about to be restored.
-  Training(Config settings, EnvSource source, int64_t resumed_steps = 0);
+  Training(Config settings, EnvSource source, std::optional<int64_t> resumed_steps = {});
+
+  /// For a run that has taken no step. Throws UsageError if the model does not suit it.
+  void start_from(const InitialModel& model);
 
   void save(const FilePath& checkpoint);
   void restore(OpenCheckpoint& checkpoint);
@@ -37,6 +41,9 @@ class Training {
 
   ModelFile last_model() const;
   ModelFile best_model() const;
+
+  /// If the run records its play.
+  void write_play(const FilePath& file) const;
 
   Agent& agent() const { return *agent_; }
   const EnvSpec& spec() const { return envs_->spec(); }
