@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from qrush import Error, UsageError, sweep
 from qrush._native import core
-from qrush._system import TERMINATING_SIGNALS
+from qrush._system import TERMINATING_SIGNALS, print_in_utf8
 from qrush._training import Hooks, Named
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ def explain(error: BaseException) -> str:
 def main() -> int:
     # As in the native command, Ctrl-C ends the process unless a run is there to be saved.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    print_in_utf8()
     words = [os.fsencode(word) for word in sys.argv[1:]]
     hooks = Hooks()
 

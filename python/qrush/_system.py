@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -49,3 +50,11 @@ def _take_lock(file: int) -> bool:
     except OSError as error:
         return not isinstance(error, BlockingIOError | PermissionError)
     return True
+
+
+def print_in_utf8() -> None:
+    """As the engine does. Windows gives a pipe or a file its code page, which lacks letters."""
+    if sys.platform == "win32":
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
