@@ -20,14 +20,14 @@ namespace {
 /// The files of locks. A forked child closes them, since it would otherwise share the locks.
 class LockedFiles {
  public:
-  static int open(const FileLock* lock, const fs::path& path) {
+  static int open(FileLock* lock, const fs::path& path) {
     [[maybe_unused]] static const int registered =
         pthread_atfork([] { mutex_.lock(); }, [] { mutex_.unlock(); }, close_all_in_child);
     const std::scoped_lock guard(mutex_);
     return files_[lock] = checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   }
 
-  static void close(const FileLock* lock) {
+  static void close(FileLock* lock) {
     const std::scoped_lock guard(mutex_);
     const auto entry = files_.extract(lock);
     if (!entry) return;
@@ -43,7 +43,7 @@ class LockedFiles {
   }
 
   static inline std::mutex mutex_;
-  static inline std::map<const FileLock*, int> files_;
+  static inline std::map<FileLock*, int> files_;
 };
 
 }  // namespace

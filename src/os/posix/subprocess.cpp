@@ -17,27 +17,6 @@
 namespace qrush::os {
 namespace {
 
-/// Unlike a pipe, it can be written with a time limit, and without the risk of SIGPIPE.
-class Channel {
- public:
-  Channel() = default;
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel() {
-    close(ours());
-    hand_over();
-  }
-
-  int ours() const { return ends_[0]; }
-  int theirs() const { return ends_[1]; }
-  void hand_over() {
-    if (theirs() >= 0) close(std::exchange(ends_[1], -1));
-  }
-
- private:
-  std::array<int, 2> ends_ = socket_pair();
-};
-
 std::vector<char*> null_ended(std::vector<std::string>& strings) {
   std::vector<char*> list(strings.size() + 1);
   std::ranges::transform(strings, list.begin(), [](std::string& text) { return text.data(); });
@@ -47,6 +26,27 @@ std::vector<char*> null_ended(std::vector<std::string>& strings) {
 }  // namespace
 
 struct Subprocess::Child {
+  /// Unlike a pipe, it can be written with a time limit, and without the risk of SIGPIPE.
+  class Channel {
+   public:
+    Channel() = default;
+    Channel(const Channel&) = delete;
+    Channel& operator=(const Channel&) = delete;
+    ~Channel() {
+      close(ours());
+      hand_over();
+    }
+
+    int ours() const { return ends_[0]; }
+    int theirs() const { return ends_[1]; }
+    void hand_over() {
+      if (theirs() >= 0) close(std::exchange(ends_[1], -1));
+    }
+
+   private:
+    std::array<int, 2> ends_ = socket_pair();
+  };
+
   Channel input;
   Channel output;
   pid_t process = 0;
