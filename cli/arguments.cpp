@@ -121,12 +121,18 @@ class Parser {
   }
 
   void add_report() {
-    CLI::App& report = add_verb("report", Arguments::Verb::kReport, "Chart runs on one HTML page");
+    CLI::App& report =
+        add_verb("report", Arguments::Verb::kReport, "Chart runs, as HTML, SVG and CSV");
     report.add_option("DIR", arguments_.report_directories, "Runs, or directories that hold runs")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->required();
     add_text(report, "--out", "FILE", arguments_.out, "The page to write (report.html)");
     add_count(report, "--window", arguments_.report.window_games, "Games to average over (100)");
+    const auto keep = [this](const std::string& name) {
+      arguments_.report.score = run_score_named(name);
+    };
+    report.add_option_function<std::string>("--score", keep, "Score a run by its last (games)")
+        ->type_name("games|steps|evaluation");
   }
 
   void add_sweep() {
@@ -145,6 +151,7 @@ class Parser {
     suite.add_option("SET", arguments_.subject, formatted("{}, or games: pong,qbert", set_names()))
         ->required();
     add_train_options(suite);
+    suite.get_option("--threads")->description("Threads of each run (the cores for each job)");
     suite.add_option("--seeds", arguments_.seeds, "Train each game with each of these seeds")
         ->type_name("1,2,3")
         ->delimiter(',')

@@ -136,7 +136,8 @@ std::string run_report(const Arguments& arguments) {
   if (!arguments.out.empty()) options.file = arguments.out;
   const std::vector<std::string>& directories = arguments.report_directories;
   const int runs = write_report({directories.begin(), directories.end()}, options);
-  return formatted("Wrote {} with {} run{}\n", options.file.string(), runs, runs == 1 ? "" : "s");
+  return formatted("Wrote {} with {} run{}, and its figures in {}\n", options.file.string(), runs,
+                   runs == 1 ? "" : "s", options.figures_directory().string());
 }
 
 ExitStatus dispatch(const Arguments& arguments, const CommandContext& context) {

@@ -13,24 +13,10 @@ namespace {
 
 std::string tenths(double value) { return std::isnan(value) ? "-" : formatted("{:.1f}", value); }
 
-double normalised_or_nan(const std::string& game, double score) {
-  const std::optional<ScoreRange> human = human_range(game);
-  return human ? human->normalised(score) : NAN;
-}
-
 std::string score_columns(const std::string& game, std::string_view seed, double score) {
+  const std::optional<ScoreRange> human = human_range(game);
   return formatted("{:<18}{:>6}{:>11}{:>12}", game, seed, tenths(score),
-                   tenths(100 * normalised_or_nan(game, score)));
-}
-
-/// `scores` are in the order of the set's games.
-double index_of(const SuitePlan& plan, const std::vector<double>& scores) {
-  std::vector<double> normalised;
-  for (const auto& [run, score] : std::views::zip(plan.seeds[0], scores)) {
-    normalised.push_back(normalised_or_nan(run.config.env, score));
-    if (std::isnan(normalised.back())) return NAN;
-  }
-  return plan.set.index(normalised);
+                   tenths(human ? 100 * human->normalised(score) : NAN));
 }
 
 std::string_view why_no_index(const SuitePlan& plan) {
@@ -69,12 +55,12 @@ std::string suite_table(const SuitePlan& plan) {
     }
   }
 
-  const double index = index_of(plan, means);
+  const double index = plan.set.index(means);
   text +=
       formatted("\n{}: {}", plan.set.weights.empty() ? "median % of human" : plan.set.name,
                 std::isnan(index) ? formatted("none, as {}", why_no_index(plan)) : tenths(index));
   if (of_seeds.size() > 1) {
-    const auto index_text = [&](const auto& scores) { return tenths(index_of(plan, scores)); };
+    const auto index_text = [&](const auto& scores) { return tenths(plan.set.index(scores)); };
     text += formatted(" (by seed: {})", join(of_seeds | std::views::transform(index_text), ", "));
   }
   return text + '\n';

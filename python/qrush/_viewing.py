@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -90,15 +90,21 @@ def _embedded(video: Path) -> str:
 
 
 def report(
-    *directories: str | PathLike[str], out: str | PathLike[str] = "report.html", window: int = 100
+    *directories: str | PathLike[str],
+    out: str | PathLike[str] = "report.html",
+    window: int = 100,
+    score: Literal["games", "steps", "evaluation"] = "games",
 ) -> Path:
     """Writes one self-contained page that compares runs, finished or not, and returns its path.
 
     Args:
         directories: Runs, or directories that hold runs at any depth.
-        out: The page; its name ends in .html.
+        out: The page; its name ends in .html. Beside report.html, the directory report-figures gets
+            each figure as SVG and its numbers as CSV.
         window: The games that each point of a curve averages.
+        score: What a run is scored by: its last 100 games, those of its last steps as in
+            `qrush suite`, or its last evaluation.
     """
     runs = [as_path("each directory", directory) for directory in directories]
-    core.report(runs, as_path("out", out), as_integer("window", window, bits=32))
+    core.report(runs, as_path("out", out), as_integer("window", window, bits=32), str(score))
     return Path(out)

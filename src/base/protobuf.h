@@ -32,4 +32,34 @@ std::string real(int field, Real value) {
       .append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
+/// Takes one off the front of `bytes`.
+inline uint64_t take_varint(std::string_view& bytes) {
+  uint64_t value = 0;
+  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    value |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  return value;
+}
+
+/// The bytes of the first such field's value; none if `message` lacks it.
+inline std::string_view find(std::string_view message, int field) {
+  while (!message.empty()) {
+    const uint64_t head = take_varint(message);
+    const uint64_t type = head & 7;
+    uint64_t size = type == kEightBytes ? 8 : 4;
+    if (type == kCounted) size = take_varint(message);
+    if (std::string_view rest = message; type == kVarint) {
+      take_varint(rest);
+      size = message.size() - rest.size();
+    }
+    const std::string_view value = message.substr(0, size);
+    if (head >> 3 == static_cast<uint64_t>(field)) return value;
+    message.remove_prefix(value.size());
+  }
+  return {};
+}
+
 }  // namespace qrush::protobuf

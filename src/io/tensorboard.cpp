@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 #include <chrono>
+#include <cstring>
+#include <optional>
 
 #include "base/protobuf.h"
 
@@ -38,6 +40,22 @@ std::string with_masked_crc(std::string_view data) {
   return std::string(data).append(reinterpret_cast<const char*>(&masked), sizeof masked);
 }
 
+/// `size` bytes, if their checksum follows them.
+std::optional<std::string> read_checked(File& file, size_t size) {
+  std::string bytes(size + sizeof(uint32_t), 0);
+  if (file.read(std::as_writable_bytes(std::span(bytes))) != bytes.size()) return std::nullopt;
+  std::string data = bytes.substr(0, size);
+  return with_masked_crc(data) == bytes ? std::optional(std::move(data)) : std::nullopt;
+}
+
+std::optional<std::string> read_event(File& file) {
+  constexpr uint64_t kMaxEventBytes = 1 << 20;
+  uint64_t length = 0;
+  const std::optional<std::string> head = read_checked(file, sizeof length);
+  if (head) std::memcpy(&length, head->data(), sizeof length);
+  return head && length <= kMaxEventBytes ? read_checked(file, length) : std::nullopt;
+}
+
 }  // namespace
 
 EventWriter::EventWriter(const FilePath& path) : file_(path, File::Mode::kAppend) {
@@ -59,6 +77,21 @@ void EventWriter::write_event(const std::string& fields) {
   const uint64_t length = event.size();
   file_.write(with_masked_crc({reinterpret_cast<const char*>(&length), sizeof length}) +
               with_masked_crc(event));
+}
+
+std::vector<LoggedScalar> read_scalars(const FilePath& path, std::string_view tag) {
+  File file(path, File::Mode::kRead);
+  std::vector<LoggedScalar> scalars;
+  while (const std::optional<std::string> event = read_event(file)) {
+    const auto first = protobuf::find(protobuf::find(*event, kEventSummary), kSummaryValue);
+    const std::string_view number = protobuf::find(first, kValueSimple);
+    float value = 0;
+    if (protobuf::find(first, kValueTag) != tag || number.size() != sizeof value) continue;
+    std::memcpy(&value, number.data(), sizeof value);
+    std::string_view step = protobuf::find(*event, kEventStep);
+    scalars.push_back({static_cast<int64_t>(protobuf::take_varint(step)), value});
+  }
+  return scalars;
 }
 
 }  // namespace qrush

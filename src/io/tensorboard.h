@@ -4,10 +4,13 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/file.h"
 
 namespace qrush {
+
+inline constexpr std::string_view kEvaluationTag = "eval/mean_score";
 
 /// Appends scalars to a TensorBoard event file.
 class EventWriter {
@@ -29,5 +32,13 @@ class EventWriter {
 
   File file_;
 };
+
+struct LoggedScalar {
+  int64_t step;
+  double value;
+};
+
+/// The events that an EventWriter began with `tag`, up to the first that is torn or damaged.
+std::vector<LoggedScalar> read_scalars(const FilePath& path, std::string_view tag);
 
 }  // namespace qrush

@@ -1,5 +1,7 @@
 qrush_layer(report
-  SOURCES atari_scores.cpp curves.cpp logged_run.cpp report.cpp run_progress.cpp statistics.cpp
+  SOURCES aggregates.cpp arms.cpp atari_scores.cpp charts.cpp comparison.cpp curves.cpp escapes.cpp
+          figure_files.cpp logged_run.cpp page.cpp report.cpp run_progress.cpp scale.cpp
+          section.cpp statistics.cpp svg.cpp
   USES policy
   LINKS nlohmann_json::nlohmann_json)
 qrush_embed(qrush_report chart_library ${CHART_JS_FILE})

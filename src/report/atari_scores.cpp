@@ -61,8 +61,14 @@ std::optional<ScoreRange> human_range(std::string_view env) {
   return ScoreRange{found->random, found->human};
 }
 
-double GameSet::index(std::span<const double> normalised) const {
-  if (weights.empty()) return 100 * median({normalised.begin(), normalised.end()});
+double GameSet::index(std::span<const double> scores) const {
+  std::vector<double> normalised;
+  for (const auto& [game, score] : std::views::zip(games, scores)) {
+    const std::optional<ScoreRange> human = human_range(game);
+    if (!human || std::isnan(score)) return NAN;
+    normalised.push_back(human->normalised(score));
+  }
+  if (weights.empty()) return 100 * median(normalised);
   double product = 1;
   for (const auto [weight, score] : std::views::zip(weights, normalised)) {
     product *= std::pow(1 + 100 * std::max(score, 0.0), weight);

@@ -28,8 +28,8 @@ struct GameSet {
   /// For each game, if the set predicts the median of all 57 rather than having its own.
   std::vector<double> weights{};
 
-  /// In percent, from each game's human-normalised score.
-  double index(std::span<const double> normalised) const;
+  /// In percent, from each game's own score. NaN if one is, or if a game has no human's score.
+  double index(std::span<const double> scores) const;
 };
 
 const std::vector<GameSet>& game_sets();

@@ -1,21 +1,37 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
-#include "io/episode_log.h"
-
 namespace qrush {
 
-/// What a report draws, and against what.
-inline constexpr std::array kMeasures{kScore, kLength, kMeanMaxQ, kMeanLoss};
-inline constexpr std::array kAxes{kStep, kSeconds};
+/// Points in order of x. Where y is NaN there is a gap.
+struct Curve {
+  std::vector<double> x{};
+  std::vector<double> y{};
 
-/// The mean of each measure over `games`, leaving out those that lack it. The axes are the last's.
-LogRow mean_of(std::span<const LogRow> games);
+  /// Between the two nearest points; NaN before the first and after the last.
+  double at(double place) const;
+};
 
-/// At most a few hundred rows that stand for `games`: for each stretch of `axis` in which a game
-/// ended, the mean over that stretch, or over the last `window` games if those are more.
-std::vector<LogRow> smoothed_curve(std::span<const LogRow> games, LogColumn axis, int window);
+/// At most a few hundred points that stand for `curve`: for each stretch of x that has any, the
+/// mean over that stretch, or over the last `window` points if those are more.
+Curve smoothed(const Curve& curve, int window);
+
+/// A point of a line that stands for several runs.
+struct BandPoint {
+  double x = 0;
+  double y = 0;
+  /// NaN where there is no band.
+  double low = NAN;
+  double high = NAN;
+  int runs = 1;
+  /// Some runs ended well before here, so it stands for the rest.
+  bool some_ended = false;
+};
+
+/// The mean, the lowest and the highest of `curves`.
+std::vector<BandPoint> band_of(std::span<const Curve> curves);
 
 }  // namespace qrush

@@ -122,7 +122,7 @@ void RunLog::add(const Episode& episode, double mean_score_100) {
 }
 
 void RunLog::add_evaluation(int64_t step, double mean_score) {
-  events_.add(step, {{"eval/mean_score", mean_score}});
+  events_.add(step, {{kEvaluationTag, mean_score}});
 }
 
 void RunLog::add_metric(const Metric& metric) {

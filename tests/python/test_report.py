@@ -74,7 +74,8 @@ def test_seeds_are_one_line_in_a_band_and_arms_are_compared(open_report):
     for (arm, seed), _ in np.ndenumerate(scores[..., 0]):
         settings = {"gamma": [0.9, 0.99][arm], "seed": seed, "threads": 1 + seed % 2}
         write_run(f"runs/{arm}/{seed}", scores[arm, seed], **settings)
-    assert native("report runs runs/0/1 --window 20").stdout == "Wrote report.html with 10 runs\n"
+    said = native("report runs runs/0/1 --window 20").stdout
+    assert said == "Wrote report.html with 10 runs, and its figures in report-figures\n"
     page = open_report()
 
     header, better, worse = rows_of(page, "arms")
@@ -144,6 +145,26 @@ def test_names_and_paths_stay_text(open_report):
     assert [row[6] for row in rows_of(page, "arms")] == ["preset", "<b>", name]
     assert [row[1] for row in rows_of(page, "runs")[1:]] == ["not-utf8-\ufffd", name]
     assert page.locator("img, b").count() == 0
+
+
+def test_labelled_games_open_with_their_aggregates(open_report):
+    label = "<i>%20#</script>"
+    for game, score in [("boxing", 6.1), ("pong", 14.6)]:
+        write_run(f"runs/{game}", [score] * 2, env=game, label=label)
+    Path("runs/pong/metrics.csv").write_text("step,seconds,name,value\n10,1,<u>,2\n")
+    qrush.report("runs")
+    page = open_report()
+    widths = page.locator(".comparison img").evaluate_all("all => all.map(x => x.naturalWidth)")
+    assert len(widths) == 7 and min(widths) > 400
+    header, boxing, _, pong = rows_of(page, "arms")
+    assert (header[6], boxing[6], pong[6], pong[0]) == (
+        "human-normalised",
+        "0.5",
+        "1",
+        f" 1. {label}",
+    )
+    assert page.locator("figcaption").last.text_content() == "<u>save as PNG"
+    assert page.locator("i, u").count() == 0
 
 
 def resaved(rows, prefix="", suffix="", **dialect):

@@ -4,12 +4,14 @@ import json
 import re
 import signal
 import subprocess
+import sys
 import time
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from test_command import command
 from test_command import qrush as native
 
@@ -124,6 +126,16 @@ def test_other_sets_have_the_median_over_the_last_quarter(name, count):
     assert (len(set(games)), {rows[game, "mean"][0] for game in games}) == (count, {"750.0"})
     median = np.median([float(rows[game, "mean"][1]) for game in games])
     assert float(index.split()[4]) == pytest.approx(median, abs=0.1)
+
+
+def test_a_thinned_curve_ends_at_the_suites_score():
+    rows, _ = table_of(native(f"suite cartpole {VECTORS} --steps 2000 --out suite"))
+    thinning = [sys.executable, ROOT / "bench" / "thin_curve.py", "suite/cartpole/seed-0"]
+    last = subprocess.check_output(thinning, text=True).splitlines()[-1].split(",")
+    assert (last[1], float(last[5])) == (
+        "2000",
+        pytest.approx(float(rows["cartpole", "0"][0]), abs=0.06),
+    )
 
 
 def test_an_interrupted_suite_has_no_index_and_goes_on_exactly():
