@@ -42,6 +42,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, Error):
         return str(error)
     what = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    if notes := getattr(error, "__notes__", None):  # They may tell of a worker.
+        return "\n".join([what, *notes])
     frames = traceback.extract_tb(error.__traceback__)
     return f"{what} (raised at {frames[-1].filename}, line {frames[-1].lineno})" if frames else what
 

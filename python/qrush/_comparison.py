@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from qrush._wrappers import VISITOR, Env
+from qrush._wrappers import VISITOR, Env, is_game
 
 # How an environment was made, seeded and shown has no bearing on its task.
 IGNORED_ATTRIBUTES = {
@@ -75,7 +75,7 @@ def _parts(value: object) -> list[Any] | None:
         return sorted(value, key=repr)
     if isinstance(value, dict):
         return list(value.items())
-    if isinstance(value, gym.Env | VectorEnv):
+    if isinstance(value, gym.Env | VectorEnv) or is_game(value):
         return _parts_of_env(value)
     if isinstance(value, FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]

@@ -28,7 +28,7 @@ def describe(
     mixed_images: bool = False,
 ) -> tuple[Spaces, float]:
     """The spaces as data, and the `input_gain` that suits them if nothing else scales them."""
-    actions = _action_choices(action_space)
+    actions = action_choices(action_space)
     leaves = _without_text(list(_leaves(observation_space, [])))
     if not leaves:
         raise UsageError(f"the observation space {observation_space} is empty")
@@ -77,7 +77,7 @@ def _choices(space: spaces.Space[Any]) -> tuple[list[int], list[int], list[int]]
     return None
 
 
-def _action_choices(space: spaces.Space[Any]) -> tuple[list[int], list[int], list[int]]:
+def action_choices(space: spaces.Space[Any]) -> tuple[list[int], list[int], list[int]]:
     if isinstance(space, spaces.MultiBinary):
         space = spaces.MultiDiscrete(np.full(space.shape, 2))
     choices = _choices(space)

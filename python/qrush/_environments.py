@@ -3,10 +3,11 @@ need it import this module."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -14,14 +15,28 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from qrush import _making
+from qrush._adapters import adapted, is_environment, original
 from qrush._describe import CODING_SETTINGS, describe
+from qrush._games import GameEnv, table_of
 from qrush._native.core import UsageError
 from qrush._recipes import Recipe, recipe_of, recipe_of_vector
+from qrush._sb3 import FirstMember, Sb3Vector
 from qrush._statistics import Tally, end_game, tally_reader
 from qrush._vectors import Vector
-from qrush._wrappers import AnyEnv, Env, ask_for_mask, has_mask_method
+from qrush._workers.crew import Crew
+from qrush._workers.host import Copy
+from qrush._workers.parcels import Factory
+from qrush._workers.seats import GymCopy, Seat, Seats
+from qrush._wrappers import AnyEnv, Env, ask_for_mask, has_mask_method, name_of
 
-EnvArgument = AnyEnv | Callable[[], AnyEnv]
+
+class ForeignEnv(Protocol):
+    """A Stable-Baselines3 VecEnv, or a PettingZoo environment."""
+
+    def close(self) -> None: ...
+
+
+EnvArgument = AnyEnv | ForeignEnv | Callable[[], AnyEnv | ForeignEnv]
 
 USUAL_STEPS_PER_SECOND = 15
 
@@ -29,10 +44,11 @@ USUAL_STEPS_PER_SECOND = 15
 class Environments:
     """The environments of one run or evaluation. It closes only those that it made."""
 
-    def __init__(self, env: EnvArgument) -> None:
+    def __init__(self, env: EnvArgument, for_training: bool = False) -> None:
         self._made: list[AnyEnv] = []
-        factory = env if callable(env) and not isinstance(env, gym.Env | VectorEnv) else None
-        self.first = self._keep(factory()) if factory else _checked(env)
+        self.crews: list[Crew] = []
+        factory = Factory(env, for_training) if callable(env) and not is_environment(env) else None
+        self.first = self._keep(factory()) if factory else adapted(env)
         self.vector = Vector(self.first) if isinstance(self.first, VectorEnv) else None
         self.idle = [] if self.vector is not None else [self.first]
         self.make = factory if self.vector is None else None
@@ -41,7 +57,7 @@ class Environments:
     def by_id(name: str, kwargs: str = "", drawn: bool = False) -> Environments:
         """For an id and keywords that the user gave."""
         make = _making.make_drawn if drawn else _making.make_by_id
-        return Environments(partial(make, name, kwargs))
+        return Environments(partial(make, name, kwargs), for_training=True)
 
     @staticmethod
     def recorded(
@@ -57,11 +73,16 @@ class Environments:
             _making.require_harmless_kwargs(name, kwargs)
         return Environments.by_id(name, kwargs, drawn)
 
+    @property
+    def players(self) -> int:
+        """Zero for anything but a game."""
+        return self.first.players if isinstance(self.first, GameEnv) else 0
+
     def identify(self) -> Recipe:
         """Finds how to make the same environment, and from now on can make more."""
         name, kwargs = recipe_of_vector(self.vector) if self.vector else recipe_of(self.first)
         if self.make is None and not name.startswith(_making.CUSTOM):
-            self.make = partial(_making.make_by_id, name, kwargs)
+            self.make = Factory(partial(_making.make_by_id, name, kwargs))
         return name, kwargs
 
     def borrow(self) -> Env:
@@ -70,31 +91,54 @@ class Environments:
             env = self.idle.pop()
         elif self.make is not None:
             env = self._keep(self.make())
+        elif self.vector is not None and isinstance(self.first, Sb3Vector):
+            env = FirstMember(self.vector, self.first)
         else:
             raise UsageError(
                 "this needs another single environment; pass a function that makes one"
             )
-        if not isinstance(env, gym.Env):
+        if not isinstance(env, gym.Env) or isinstance(env, GameEnv) != bool(self.players):
             raise UsageError("the function must make the same kind of environment each time")
         end_game(env)
         return env
 
+    def discard(self, envs: Sequence[AnyEnv]) -> None:
+        """Closes those of them that it made, and lends none of them again."""
+        unwanted = {id(env) for env in envs}
+        self.idle[:] = [env for env in self.idle if id(env) not in unwanted]
+        closing = [env for env in self._made if id(env) in unwanted]
+        self._made = [env for env in self._made if id(env) not in unwanted]
+        for env in closing:
+            env.close()
+
     def close(self) -> None:
+        while self.crews:
+            self.crews.pop().close()
         while self._made:
             self._made.pop().close()
 
     def _keep(self, env: object) -> AnyEnv:
-        if any(env is made for made in self._made):
+        if any(env is original(made) for made in self._made):
             raise UsageError("the function must make a new environment each time it is called")
-        self._made.append(_checked(env))
+        self._made.append(adapted(env))
         return self._made[-1]
 
 
 class Source:
     """Environments with the coding of their spaces, as the engine takes them."""
 
-    def __init__(self, envs: Environments, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, envs: Environments, settings: Mapping[str, Any], on_ray: bool = False
+    ) -> None:
         self.envs = envs
+        self.name_of = partial(name_of, settings["env"])
+        self.takes_turns = isinstance(envs.first, GameEnv) and envs.first.takes_turns
+        self._on_ray = on_ray
+        if envs.vector is not None and (on_ray or settings.get("env_workers") == "always"):
+            raise UsageError(
+                "a vector environment steps its own members; for workers, pass a function that "
+                "makes a single environment"
+            )
         if envs.vector is None:
             prefix, asks_for_masks = "", has_mask_method(envs.first)
         else:
@@ -111,13 +155,28 @@ class Source:
         """Plain integers where they will do, since environments handle those fastest."""
         return _Copies(self.actions) if self.spaces.action_shape else self.actions.tolist()
 
+    def seats(self, settings_toml: str) -> Seats | None:
+        """None if the run's environments are sure to stay in this process."""
+        crew = self._crew(GymCopy, tomllib.loads(settings_toml))
+        return None if crew.is_settled else Seats(crew)
+
+    def tables(self, settings_toml: str) -> Crew:
+        settings = tomllib.loads(settings_toml)
+        return self._crew(partial(table_of, settings["random_opponents"]), settings)
+
+    def _crew(self, copy_of: Callable[[Env], Copy], settings: dict[str, Any]) -> Crew:
+        self.envs.crews.append(Crew(self.envs, copy_of, settings, self._on_ray))
+        return self.envs.crews[-1]
+
     @staticmethod
-    def mask_reader(env: Env) -> Callable[[bool], object] | None:
+    def mask_reader(env: Env | Seat) -> Callable[[bool], object] | None:
+        if isinstance(env, Seat):
+            return env.read_mask
         return partial(ask_for_mask, env) if has_mask_method(env) else None
 
     @staticmethod
-    def tally_reader(env: Env) -> Callable[[], Tally] | None:
-        return tally_reader(env)
+    def tally_reader(env: Env | Seat) -> Callable[[], Tally | None] | None:
+        return env.read_tally if isinstance(env, Seat) else tally_reader(env)
 
     @staticmethod
     def picture_of(env: Env) -> NDArray[np.uint8] | None:
@@ -144,15 +203,6 @@ class _Copies:
 
     def __getitem__(self, index: int) -> NDArray[Any]:
         return np.array(self._rows[index])
-
-
-def _checked(env: object) -> AnyEnv:
-    if isinstance(env, gym.Env | VectorEnv):
-        return env
-    raise UsageError(
-        "an environment is a name, a gymnasium.Env, a gymnasium.vector.VectorEnv or a function "
-        f"that makes one, not {env!r}"
-    )
 
 
 def _space(env: AnyEnv, name: str) -> gym.Space[Any]:

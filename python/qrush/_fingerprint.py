@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from types import CodeType, FunctionType, NoneType
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -17,7 +18,7 @@ from qrush._wrappers import AnyEnv, layers
 
 # These wrappers only watch, and these parameters differ between the seeds of one experiment.
 ONLOOKERS = re.compile("OrderEnforcing|PassiveEnvChecker|Monitor|Record.*|.*Render.*")
-INCIDENTAL = re.compile("env|render_mode|rank|rng|random_state|.*seed.*")
+INCIDENTAL = re.compile("v?env|env_fns|filename|render_mode|rank|rng|random_state|.*seed.*")
 MAX_NAMES_CHARACTERS = 120
 MAX_DEPTH = 5
 
@@ -32,6 +33,11 @@ def fingerprint(env: AnyEnv, inner: str = "") -> str:
     digest = hashlib.sha256(repr([names, made_with]).encode()).hexdigest()[:8]
     shown = names.encode("ascii", "replace").decode()[:MAX_NAMES_CHARACTERS]
     return json.dumps({"wrappers": shown, "digest": digest})
+
+
+def layers_text(foreign_layers: list[Any]) -> str:
+    """As `inner`, for the wrappers and the environment of another library."""
+    return _text([(type(layer).__name__, _parameters(layer)) for layer in foreign_layers], -2)
 
 
 def _only_watches(layer: AnyEnv) -> bool:

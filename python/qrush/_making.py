@@ -8,11 +8,13 @@ from typing import Any
 
 import gymnasium as gym
 
+from qrush._games import GameEnv
 from qrush._native import core
 from qrush._native.core import UsageError
 from qrush._wrappers import Env
 
 CUSTOM = "custom/"
+PETTINGZOO = "pettingzoo:"
 # Their keywords are known to name neither files nor code.
 PLAIN_FAMILIES = tuple(
     f"gymnasium.envs.{name}." for name in ("box2d", "classic_control", "toy_text")
@@ -22,11 +24,28 @@ PLAIN_FAMILIES = tuple(
 def make_by_id(name: str, kwargs: str, **more: object) -> Env:
     _require_id(name)
     keywords: dict[str, Any] = _keywords(kwargs) | more
+    if name.startswith(PETTINGZOO):
+        return _make_game(name.removeprefix(PETTINGZOO), keywords)
     try:
         return gym.make(name, **keywords)
     except Exception as error:
         reason = f"KeyError {error}" if isinstance(error, KeyError) else str(error) or repr(error)
         raise UsageError(f"{_native_hint(name)}Gymnasium cannot make {name!r}: {reason}") from error
+
+
+def _make_game(name: str, keywords: dict[str, Any]) -> Env:
+    """In its parallel form, if it has one."""
+    try:
+        import pettingzoo
+
+        is_parallel = name in pettingzoo.parallel_registry
+        spec = pettingzoo.parallel_registry.get(name) or pettingzoo.aec_registry.get(name)
+        if spec is None:
+            raise LookupError(f"it has {', '.join(sorted(pettingzoo.aec_registry))}")
+        game = pettingzoo.make("parallel" if is_parallel else "aec", spec, **keywords)
+    except Exception as error:
+        raise UsageError(f"PettingZoo cannot make {name!r}: {error}") from error
+    return GameEnv(game)
 
 
 def make_drawn(name: str, kwargs: str) -> Env:
@@ -42,7 +61,7 @@ def require_harmless_id(name: str) -> None:
     """A file may choose among the environments that this process has, but imports no others."""
     _require_id(name)
     package, colon, _ = name.partition(":")
-    if colon and sys.modules.get(package) is None:
+    if colon and sys.modules.get(package) is None and not name.startswith(PETTINGZOO):
         raise UsageError(
             f"the file names the environment {name!r}, and making that would import {package!r}. "
             "If you trust it, name it yourself: with --env ID, or in Python as `env`"

@@ -6,20 +6,25 @@ tried, and what it makes is compared with the environment."""
 from __future__ import annotations
 
 import json
+import sys
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
 
+from qrush._adapters import original
 from qrush._comparison import alike, without_plain_wrappers
-from qrush._fingerprint import fingerprint
-from qrush._making import CUSTOM, make_by_id
+from qrush._fingerprint import fingerprint, layers_text
+from qrush._games import GameEnv
+from qrush._making import CUSTOM, PETTINGZOO, make_by_id
 from qrush._native import core
+from qrush._sb3 import Sb3Vector
+from qrush._statistics import is_monitor
 from qrush._vectors import Vector
-from qrush._wrappers import AnyEnv, AnyVectorEnv, Env
+from qrush._wrappers import AnyEnv, AnyVectorEnv, Env, is_game
 
 MAX_SETTING_BYTES = 200
 MAX_LABEL_CHARACTERS = 40
@@ -31,6 +36,8 @@ fingerprint."""
 
 def recipe_of(env: AnyEnv) -> Recipe:
     """It may reset the environment."""
+    if isinstance(env, GameEnv):
+        return _recipe_of_game(env)
     spec = env.unwrapped.spec
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -42,13 +49,45 @@ def recipe_of(env: AnyEnv) -> Recipe:
 
 def recipe_of_vector(vector: Vector) -> Recipe:
     """The recipe for any one of its environments."""
+    if isinstance(vector.env, Sb3Vector):
+        return _recipe_of_vec_env(vector.env, vector.members.visit(_recipe_inside_monitor))
     if not isinstance(vector.env.unwrapped, SyncVectorEnv | AsyncVectorEnv):
         return recipe_of(vector.env)
     first, *others = vector.members.visit(recipe_of)
     if type(vector.env) in (SyncVectorEnv, AsyncVectorEnv) and set(others) <= {first}:
         return first
-    name = first[0].removeprefix(CUSTOM).rpartition(":")[2]
-    return _label(name, fingerprint(vector.env, repr(sorted({first, *others}))))
+    return _label(_bare(first[0]), fingerprint(vector.env, repr(sorted({first, *others}))))
+
+
+def _recipe_of_vec_env(env: Sb3Vector, members: list[Recipe]) -> Recipe:
+    if len(env.vec_layers) == len(set(members)) == 1:
+        return members[0]
+    name = _bare(members[0][0]) if members else type(env.base).__name__
+    return _label(name, fingerprint(env, repr(sorted(set(members))) + layers_text(env.vec_layers)))
+
+
+def _recipe_inside_monitor(env: Env) -> Recipe:
+    """`make_vec_env` puts one around each environment, and it only watches."""
+    return recipe_of(env.env if isinstance(env, gym.Wrapper) and is_monitor(env) else env)
+
+
+def _recipe_of_game(env: GameEnv) -> Recipe:
+    game_layers = [env.game]
+    while inner := vars(game_layers[-1]).get("env", vars(game_layers[-1]).get("aec_env")):
+        if not is_game(inner):
+            break
+        game_layers.append(inner)
+    name = str(env.metadata.get("name") or type(game_layers[-1]).__name__)
+    for known in getattr(sys.modules.get("pettingzoo"), "aec_registry", ()):
+        if known.rpartition("/")[2].replace("-", "_") == name:
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                if _makes(PETTINGZOO + known, "", env):
+                    return PETTINGZOO + known, ""
+    return _label(name, fingerprint(env, layers_text(game_layers)))
+
+
+def _bare(name: str) -> str:
+    return name.removeprefix(CUSTOM).rpartition(":")[2]
 
 
 def _label(what: str, details: str) -> Recipe:
@@ -89,7 +128,7 @@ def _makes(name: str, kwargs: str, env: Env) -> bool:
     # The mode "human" would open a second window.
     drawing = {} if env.render_mode in (None, "human") else {"render_mode": env.render_mode}
     with closing(make_by_id(name, kwargs, **drawing)) as twin:
-        return _are_twins(env, twin)
+        return _are_twins(original(env), original(twin))
 
 
 def _makes_member(name: str, kwargs: str, env: AnyVectorEnv) -> bool:
@@ -102,7 +141,7 @@ def _makes_member(name: str, kwargs: str, env: AnyVectorEnv) -> bool:
         return _are_twins(env, twin)
 
 
-def _are_twins(env: AnyEnv, twin: AnyEnv) -> bool:
+def _are_twins(env: Any, twin: Any) -> bool:  # noqa: ANN401
     if alike(env, twin):
         return True
     # What differs may be only the state of an episode, which a reset replaces.

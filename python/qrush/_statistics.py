@@ -20,7 +20,7 @@ def tally_reader(env: Env) -> Callable[[], Tally] | None:
     for layer in reversed(list(layers(env))):
         if isinstance(layer, gym.wrappers.RecordEpisodeStatistics):
             return partial(_gymnasiums_tally, layer)
-        if _is_monitor(layer):
+        if is_monitor(layer):
             return _MonitorReader(layer)
     return None
 
@@ -43,7 +43,7 @@ def _gymnasiums_tally(wrapper: gym.wrappers.RecordEpisodeStatistics[Any, Any]) -
 
 
 # By its methods, since importing Stable-Baselines3 takes seconds.
-def _is_monitor(layer: object) -> bool:
+def is_monitor(layer: object) -> bool:
     return hasattr(type(layer), "get_episode_rewards") and "rewards" in vars(layer)
 
 

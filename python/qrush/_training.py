@@ -7,7 +7,7 @@ import os
 import threading
 import tomllib
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -26,6 +26,7 @@ from qrush._progress import ProgressBar
 if TYPE_CHECKING:
     from qrush._datasets import Dataset
     from qrush._environments import EnvArgument, Environments, Source
+    from qrush._ray import Connection
 
 COUNT_COLUMNS = ("episode", "step", "length")
 EXIT_WAIT_SECONDS = 60
@@ -69,6 +70,7 @@ def train(
     config: str | PathLike[str] | None = None,
     init: Policy | str | PathLike[str] | None = None,
     dataset: Dataset | str | PathLike[str] | None = None,
+    ray: str | None = None,
     on_episode: Callable[[Episode], object] | None = None,
     on_progress: Callable[[Status], object] | None = None,
     progress: bool = True,
@@ -81,12 +83,14 @@ def train(
 
     Args:
         env: A native name or id ("breakout", "CartPole-v1"), any other Gymnasium id, an Env, a
-            VectorEnv, or a function without arguments that makes either; or `config` names it.
+            VectorEnv, a Stable-Baselines3 VecEnv, a PettingZoo environment, or a function without
+            arguments that makes one of those; or `config` names it.
         out: The run's directory, which must not hold a run; by default a new one under runs/.
         config: A TOML file of settings, such as another run's config.toml.
         init: A policy, a model file or a run directory to start from.
         dataset: Logged play to learn from alone: a Minari data set, a dict of arrays as `record`
             gives, or an .npz file of those. `env` then only gives its spaces.
+        ray: The address of a Ray cluster, such as "auto", on which the environments are to step.
         on_episode: Called after each game. Returning False stops the run.
         on_progress: Called about ten times a second. Returning False stops the run. The argument of
             either has `run`, a `LiveRun`, to log numbers, read the policy or change settings.
@@ -100,7 +104,9 @@ def train(
     """
     out = None if out is None else as_path("out", out)
     config = None if config is None else as_path("config", config)
-    with closing(Hooks(on_episode, on_progress, progress)) as hooks, model_file(init) as model:
+    if ray is not None and dataset is not None:
+        raise UsageError("ray is for environments to step on, and with a dataset none steps")
+    with closing(Hooks(on_episode, on_progress, progress, ray)) as hooks, model_file(init) as model:
         if model:
             settings["init"] = str(model)
         if dataset is not None:
@@ -120,6 +126,7 @@ def resume(
     directory: str | PathLike[str],
     env: str | EnvArgument | None = None,
     *,
+    ray: str | None = None,
     on_episode: Callable[[Episode], object] | None = None,
     on_progress: Callable[[Status], object] | None = None,
     progress: bool = True,
@@ -133,12 +140,12 @@ def resume(
         directory: The run's directory.
         env: As it was given to `train`; not needed where `evaluate` would not need it. With an
             id, `env_kwargs` may be given too.
-        on_episode, on_progress, progress: As in `train`.
+        ray, on_episode, on_progress, progress: As in `train`.
         settings: New values of `steps` (the new total), `stop_score`, `time_limit_seconds`,
             `threads` or `checkpoint_every`.
     """
     directory = as_path("directory", directory)
-    with closing(Hooks(on_episode, on_progress, progress)) as hooks:
+    with closing(Hooks(on_episode, on_progress, progress, ray)) as hooks:
         if env is None or isinstance(env, str):
             hooks.named = Named(directory, env or "", as_text(settings.get("env_kwargs") or ""))
             if env and not core.is_native(env):
@@ -166,6 +173,7 @@ class Hooks:
         on_episode: Callable[[Episode], object] | None = None,
         on_progress: Callable[[Status], object] | None = None,
         progress: bool = False,
+        ray: str | None = None,
     ) -> None:
         require_callback("on_episode", on_episode)
         require_callback("on_progress", on_progress)
@@ -179,6 +187,7 @@ class Hooks:
         self._env_directory: Path | None = None
         self._exiting = False
         self._ended = threading.Event()
+        self.cluster = None if ray is None else _connection_to(ray)
 
     def adopt(self, env: EnvArgument, settings: dict[str, object]) -> Environments:
         """Makes the run use `env`, and names it in `settings`."""
@@ -187,7 +196,7 @@ class Hooks:
         if "env_kwargs" in settings:
             raise UsageError("env_kwargs goes with an id, not with an environment or a function")
         home = _working_directory()
-        self.envs = Environments(env)
+        self.envs = Environments(env, for_training=True)
         settings["env"], settings["env_kwargs"] = self.envs.identify()
         # If making it changed directory, that waits until the engine has resolved the run's paths.
         if home and (now := _working_directory()) != home:
@@ -215,7 +224,7 @@ class Hooks:
         self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
         if self._env_directory:
             os.chdir(self._env_directory)
-        return Source(self.envs, settings)
+        return Source(self.envs, settings, on_ray=self.cluster is not None)
 
     def start(self, run: core.LiveRun) -> None:
         self._live = LiveRun(run)
@@ -256,8 +265,19 @@ class Hooks:
         self._ended.set()
         if self._bar:
             self._bar.close()
-        if self.envs:
-            self.envs.close()
+        with closing(self.cluster) if self.cluster else nullcontext():
+            if self.envs:
+                self.envs.close()
+
+
+def _connection_to(address: object) -> Connection:
+    if not isinstance(address, str) or not address:
+        raise UsageError(f'ray must be the address of a cluster, such as "auto", not {address!r}')
+    try:
+        from qrush._ray import Connection
+    except ImportError as error:
+        raise UsageError(f"a Ray cluster needs `pip install 'qrush[sweep]'`: {error}") from error
+    return Connection(address)
 
 
 def _working_directory() -> Path | None:

@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from qrush._native.core import UsageError
+from qrush._sb3 import Sb3Vector
 from qrush._statistics import Tally, end_game, tally_of
 from qrush._wrappers import AnyVectorEnv, Members, ask_for_mask, has_mask_method, layers
 
@@ -46,8 +47,10 @@ class Vector:
             self.read_tallies = lambda _: self.members.visit(tally_of)
         elif recorders:
             self.read_tallies = _ReportReader(recorders[-1])
+        elif isinstance(env, Sb3Vector):
+            self.read_tallies = env.tallies
 
-    def reset(self, seed: int) -> object:
+    def reset(self, seed: int) -> tuple[Any, Any]:
         self.members.visit(end_game)
         return self.env.reset(seed=seed)
 

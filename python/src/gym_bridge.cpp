@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/random.h"
 #include "base/text.h"
 
 namespace qrush {
@@ -41,6 +42,20 @@ void GymBridge::write_frame(size_t index, std::initializer_list<nb::handle> give
   if (std::ranges::contains(frame.allowed, 1)) return;
   if (!last) throw UsageError("the action mask allows no action, but the episode has not ended");
   std::ranges::fill(frame.allowed, 1);
+}
+
+nb::list gym_seeds(const Config& config) {
+  nb::list seeds;
+  for (int i = 0; i < config.num_envs; ++i) {
+    seeds.append(gym_seed(Random(config.seed, Stream::kEnv, i).bits()));
+  }
+  return seeds;
+}
+
+std::string PythonGroup::name_of(int index) const {
+  return in_python(bridge_->interrupted, [&] {
+    return std::string(nb::str(bridge_->source.attr("name_of")(index)).c_str());
+  });
 }
 
 StepResult step_result(nb::handle rewards, nb::handle terminated, nb::handle truncated,

@@ -59,8 +59,44 @@ StepResult step_result(nb::handle rewards, nb::handle terminated, nb::handle tru
 /// Many environments pass their seed on to generators that take only 32 bits, and add to it.
 inline uint64_t gym_seed(uint64_t seed) { return seed >> 34; }
 
-/// The source's VectorEnv.
+/// For the first reset of each of a run's environments. It needs the GIL.
+nb::list gym_seeds(const Config& config);
+
+/// What all groups of Python environments have in common. They run Python only on the thread that
+/// steps them, since environments may hold things that belong to one, such as a graphics context.
+class PythonGroup : public EnvGroup {
+ public:
+  explicit PythonGroup(std::shared_ptr<GymBridge> bridge) : bridge_(std::move(bridge)) {}
+
+  const EnvSpec& spec() const final { return bridge_->spec; }
+  std::string name_of(int index) const override;
+  bool persistent() const final { return false; }
+  void persist(Archive& /*archive*/) final {}
+
+ protected:
+  /// Calls `function`, with the GIL held, and adds to its error which environment it was about.
+  template <class Function>
+  void naming_errors(int index, const Function& function) const {
+    try {
+      function();
+    } catch (const nb::python_error& error) {
+      if (size() > 1 && error.matches(PyExc_Exception)) {
+        error.value().attr("add_note")(formatted("It came from {}.", name_of(index)).c_str());
+      }
+      throw;
+    } catch (const UsageError& error) {
+      if (size() == 1) throw;
+      throw UsageError(formatted("{}, in {}", error.what(), name_of(index)));
+    }
+  }
+
+  std::shared_ptr<GymBridge> bridge_;
+};
+
+/// The source's single environments, its VectorEnv, and its games with a slot for each player.
+std::unique_ptr<EnvGroup> make_gym_group(std::shared_ptr<GymBridge> bridge, const Config& config);
 std::unique_ptr<EnvGroup> make_vector_group(std::shared_ptr<GymBridge> bridge,
                                             const Config& config);
+std::unique_ptr<EnvGroup> make_game_group(std::shared_ptr<GymBridge> bridge, const Config& config);
 
 }  // namespace qrush

@@ -194,14 +194,14 @@ class GymVector {
   Mode mode_;
 };
 
-class GymVectorGroup final : public EnvGroup {
+class GymVectorGroup final : public PythonGroup {
  public:
-  GymVectorGroup(std::shared_ptr<GymBridge> bridge, uint64_t seed) : bridge_(std::move(bridge)) {
+  GymVectorGroup(std::shared_ptr<GymBridge> bridge, uint64_t seed)
+      : PythonGroup(std::move(bridge)) {
     in_python(bridge_->interrupted,
               [&] { vector_ = share_without_gil<GymVector>(*bridge_, seed); });
   }
 
-  const EnvSpec& spec() const override { return bridge_->spec; }
   int size() const override { return static_cast<int>(vector_->size()); }
 
   void reset(std::span<EnvSlot> slots) override {
@@ -213,11 +213,7 @@ class GymVectorGroup final : public EnvGroup {
     if (first == 0) in_python(bridge_->interrupted, [&] { vector_->step(slots); });
   }
 
-  bool persistent() const override { return false; }
-  void persist(Archive& /*archive*/) override {}
-
  private:
-  std::shared_ptr<GymBridge> bridge_;
   std::shared_ptr<GymVector> vector_;
 };
 

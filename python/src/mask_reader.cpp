@@ -52,6 +52,19 @@ void MaskReader::apply(nb::handle mask, std::span<uint8_t> allowed) const {
   for (size_t i = 0; i < allowed.size(); ++i) allowed[i] &= array[i] != 0 ? 1 : 0;
 }
 
+std::vector<size_t> MaskReader::allowed_actions(nb::handle observation, nb::handle mask,
+                                                size_t count) const {
+  std::vector<uint8_t> allowed(count, 1);
+  apply(in_observation(observation), allowed);
+  apply(mask, allowed);
+  std::vector<size_t> actions;
+  for (size_t action = 0; action < count; ++action) {
+    if (allowed[action] != 0) actions.push_back(action);
+  }
+  if (actions.empty()) throw UsageError("the action mask allows no action");
+  return actions;
+}
+
 void MaskReader::apply_compound(nb::handle mask, std::span<uint8_t> allowed) const {
   FlatMask flat;
   flat.append(mask);

@@ -16,6 +16,9 @@ class MaskReader {
   /// Clears the entries of `allowed`, one for each action, that `mask` forbids.
   void apply(nb::handle mask, std::span<uint8_t> allowed) const;
 
+  /// Those of `count` actions that the observation's mask and `mask` both allow. There is one.
+  std::vector<size_t> allowed_actions(nb::handle observation, nb::handle mask, size_t count) const;
+
   /// `info["action_mask"]`, or None.
   nb::object in_info(nb::handle info) const { return item_or_none(info, key_); }
 

@@ -213,7 +213,9 @@ void bind_policy(nb::module_& module) {
   using Self = const SharedPolicy&;
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   nb::class_<Encoder>(module, "Encoder").def(nb::init<nb::handle>());
-  nb::class_<MaskReader>(module, "MaskReader").def(nb::init<nb::handle>());
+  nb::class_<MaskReader>(module, "MaskReader")
+      .def(nb::init<nb::handle>())
+      .def("allowed", &MaskReader::allowed_actions, nb::arg().none(), nb::arg().none(), nb::arg());
   const nb::class_<ModelFile> model(module, "Model");
   nb::class_<SharedPolicy>(module, "Policy")
       .def(nb::init<const ModelFile&, int>(), without_gil)

@@ -59,8 +59,12 @@ auto with_hooks(nb::handle hooks, const Run& run) {
       hooks.attr("envs").is_none()
           ? native_or(gym, nb::cast<std::string>(hooks.attr("named").attr("env")))
           : gym;
-  const EnvProvider envs = [&](const Config& config) {
+  const EnvProvider envs = [&, on_ray = !hooks.attr("cluster").is_none()](const Config& config) {
     EnvSource source = any(config);
+    if (on_ray && !source.group) {
+      throw UsageError(
+          formatted("only Python environments step on Ray, and {} is native", config.env));
+    }
     if (source.open_dataset) return source;
     return in_python(interrupted, [&] {
       return with_python_datasets(std::move(source), nb::none(), hooks.attr("dataset"));

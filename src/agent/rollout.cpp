@@ -37,18 +37,20 @@ void Rollout::step(int64_t step_limit) {
   const int last = first + static_cast<int>(std::min<int64_t>(size() - first, step_limit - steps_));
   try {
     envs_.step(slots_, first, last);
+    for (int env = first; env < last; ++env) {
+      if (slots_[env].stepped) record_step(env);
+      if (slots_[env].restarted) begin_episode(env);
+    }
   } catch (...) {
     if (envs_.persistent()) throw;
     throw EnvFailure{std::current_exception(), log_.ended()};
-  }
-  for (int env = first; env < last; ++env) {
-    if (slots_[env].stepped) record_step(env);
-    if (slots_[env].restarted) begin_episode(env);
   }
   next_env_ = last % size();
 }
 
 void Rollout::begin_episode(int env) {
+  require_finite(slots_[env].first_frame, env, steps_);
+  if (slots_[env].drops_game) log_.begin_game(env);
   record({.env = env, .begins_episode = true}, slots_[env].first_frame);
   stacks_[env].begin_episode(slots_[env].first_frame.bytes());
   if (play_) play_->begin_episode(env, slots_[env].first_frame.bytes());
@@ -59,11 +61,12 @@ void Rollout::record_step(int env) {
   const StepResult& result = slot.result;
   const double score = result.score.value_or(result.reward);
   const float reward = learning_reward(result);
-  ++steps_;
   if (!std::isfinite(result.reward) || !std::isfinite(score) || !std::isfinite(reward)) {
-    throw Error(formatted("the reward at step {} is not finite in single precision: {}", steps_,
-                          std::isfinite(score) ? result.reward : score));
+    throw Error(formatted("the reward at step {} is not finite in single precision: {}{}",
+                          steps_ + 1, std::isfinite(score) ? result.reward : score, place_of(env)));
   }
+  require_finite(slot.next_frame, env, steps_ + 1);
+  ++steps_;
   record({env, false, slot.action, reward, result.terminated}, slot.next_frame);
   stacks_[env].push(slot.next_frame.bytes());
   if (play_) play_->add(env, slot.action, result, slot.next_frame.bytes());
@@ -82,11 +85,19 @@ float Rollout::learning_reward(const StepResult& result) const {
   return static_cast<float>(config_.clip_rewards ? std::clamp(scaled, -1.0, 1.0) : scaled);
 }
 
+std::string Rollout::place_of(int env) const {
+  const std::string name = envs_.name_of(env);
+  return name.empty() ? "" : ", in " + name;
+}
+
+void Rollout::require_finite(const FrameBuffer& frame, int env, int64_t step) const {
+  const auto values = floats_of(spec_, frame.bytes());
+  if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return;
+  throw Error(formatted("the observation at step {} is not finite{}", step, place_of(env)));
+}
+
 void Rollout::record(const Event& event, const FrameBuffer& frame) {
   const std::span<const uint8_t> bytes = frame.bytes();
-  if (!std::ranges::all_of(floats_of(spec_, bytes), [](float x) { return std::isfinite(x); })) {
-    throw Error(formatted("the observation at step {} is not finite", steps_));
-  }
   events_.push_back(event);
   event_frames_.insert(event_frames_.end(), bytes.begin(), bytes.end());
 }

@@ -60,6 +60,8 @@ class Rollout {
   void begin_episode(int env);
   void record_step(int env);
   void record(const Event& event, const FrameBuffer& frame);
+  void require_finite(const FrameBuffer& frame, int env, int64_t step) const;
+  std::string place_of(int env) const;
 
   const Config& config_;
   EnvGroup& envs_;

@@ -16,6 +16,7 @@ class StackedEnvs final : public EnvGroup {
   void step(std::span<EnvSlot> slots, int first, int last) override {
     envs_->step(slots, first, last);
   }
+  std::string name_of(int index) const override { return envs_->name_of(index); }
   bool persistent() const override { return envs_->persistent(); }
   void persist(Archive& archive) override { envs_->persist(archive); }
 

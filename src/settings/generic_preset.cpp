@@ -51,6 +51,7 @@ Config generic_preset(std::string_view name, const EnvProfile& profile,
                       std::span<const Assignment> users) {
   Config config;
   assign(config, preset_settings(kGenericFamily, name, observation_kind(profile)));
+  if (profile.turn_based) assign(config, preset_settings("shared", "turn-based", name));
   Config asked = config;
   assign(asked, users);
   fit_schedules(config, asked.steps);

@@ -1,6 +1,6 @@
-"""ray_cluster.py SCENARIO COMMAND...: runs a sweep on a Ray cluster, and disturbs it.
+"""ray_cluster.py SCENARIO COMMAND...: runs a sweep or a run on a Ray cluster, and disturbs it.
 
-test_sweep.py runs this in namespaces of its own. The sweep writes to ./out.
+`on_ray_cluster` runs this in namespaces of its own. A sweep writes to ./out.
 """
 
 import contextlib
@@ -13,7 +13,24 @@ import time
 from pathlib import Path
 
 import psutil
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+import pytest
+
+
+def on_ray_cluster(scenario, *command):
+    # Ray sees only loopback there, and none of its processes outlives the namespaces.
+    isolated = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "--pid",
+        "--kill-child",
+        "--mount-proc",
+    ]
+    if subprocess.run([*isolated, "true"], check=False).returncode != 0:
+        pytest.skip("this system does not allow namespaces")
+    subprocess.run(
+        [*isolated, sys.executable, __file__, scenario, *command], check=True, timeout=600
+    )
 
 
 def keep_ray_to_itself(home):
@@ -63,6 +80,8 @@ def kill_a_node(cluster, home, command):
 
 def follow_and_terminate(cluster, home, command):
     """One TensorBoard watches the first run through two commands. No fetch is due in either."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     run = Path("out/cartpole/default/seed-1")
     board = EventAccumulator(str(run))
 
@@ -85,7 +104,42 @@ def follow_and_terminate(cluster, home, command):
         assert json.loads((run / "summary.json").read_text())["steps"] >= seen
 
 
-SCENARIOS = {"kill-a-node": kill_a_node, "follow-and-terminate": follow_and_terminate}
+def lose_workers(cluster, home, _):
+    """A run's environments step on two nodes, until one of those is killed."""
+    from slow_envs import Walk
+    from toy_envs import train
+
+    second, here = add_node(cluster, home / "second"), Path.cwd()
+
+    class Noting(Walk):
+        def step(self, action):
+            (here / f"on-{Path.cwd().name}-{os.getpid()}").touch()
+            return super().step(action)
+
+    def kill_the_second(episode):
+        if episode.number != 30:
+            return
+        assert len(list(here.glob("on-head-*"))) == len(list(here.glob("on-second-*"))) == 2
+        for process in psutil.Process(second.all_processes["raylet"][0].process.pid).children(True):
+            process.kill()
+        cluster.remove_node(second, allow_graceful=False)
+
+    settings = {"num_envs": 4, "steps": 400, "ray": cluster.address}
+    with pytest.warns(match="lost with its Ray node") as said:
+        run = train(lambda: Noting(0), out="run", on_episode=kill_the_second, **settings)
+    assert sum("lost" in str(warning.message) for warning in said) == 2
+    assert len(list(here.glob("on-head-*"))) == 4
+
+    settings.pop("ray")
+    alone = train(lambda: Walk(0), **settings)
+    assert run.history["score"][:30].tolist() == alone.history["score"][:30].tolist()
+
+
+SCENARIOS = {
+    "kill-a-node": kill_a_node,
+    "follow-and-terminate": follow_and_terminate,
+    "lose-workers": lose_workers,
+}
 
 
 def main():

@@ -13,6 +13,7 @@ import optuna
 import pytest
 from conftest import ROOT
 from optuna.storages.journal import JournalFileBackend, JournalStorage
+from ray_cluster import on_ray_cluster
 from scipy import stats
 from test_command import model, summary
 from test_command import qrush as native
@@ -301,25 +302,9 @@ def test_an_address_without_a_cluster_is_refused():
     assert os.listdir() == ["a.toml"]
 
 
-def on_ray_cluster(scenario):
-    # Ray sees only loopback there, and none of its processes outlives the namespaces.
-    isolated = [
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "--pid",
-        "--kill-child",
-        "--mount-proc",
-    ]
-    if subprocess.run([*isolated, "true"], check=False).returncode != 0:
-        pytest.skip("this system does not allow namespaces")
-    script = Path(__file__).with_name("ray_cluster.py")
-    subprocess.run([*isolated, sys.executable, script, scenario, *COMMAND], check=True, timeout=600)
-
-
 def test_on_ray_tensorboard_follows_a_run_and_sigterm_saves_it():
     write_sweep('envs = "cartpole"\nseeds = 2', steps=10**9, hidden=[256, 256], train_every=1)
-    on_ray_cluster("follow-and-terminate")
+    on_ray_cluster("follow-and-terminate", *COMMAND)
     (run,) = runs_in()
     logged = len((run / "episodes.csv").read_text().splitlines()) - 1
     assert summary(run)["episodes"] == logged
@@ -327,7 +312,7 @@ def test_on_ray_tensorboard_follows_a_run_and_sigterm_saves_it():
 
 def test_ray_cluster_gives_every_result_although_a_node_is_killed():
     write_sweep('envs = "cartpole"\nseeds = 6\nfetch_every_seconds = 0.2', steps=200_000)
-    on_ray_cluster("kill-a-node")
+    on_ray_cluster("kill-a-node", *COMMAND)
     (arm,) = summary("out")["arms"]
     assert len(arm["scores"]) == 6
     for run in runs_in():

@@ -179,10 +179,10 @@ def test_an_exception_in_the_environment_follows_a_checkpoint(fail, error, outco
     assert run.history["length"].tolist() == [5] * 39
 
 
-def test_a_reward_that_is_not_finite_names_its_step_and_keeps_the_last_checkpoint():
+def test_a_reward_that_is_not_finite_names_its_step_and_the_run_is_saved():
     with pytest.raises(qrush.Error, match="reward at step 112"):
-        train(Failing(111, lambda: (0, np.nan, False, False, {})), out="run", checkpoint_every=100)
-    assert summary("run")["steps"] == 100
+        train(Failing(111, lambda: (0, np.nan, False, False, {})), out="run")
+    assert summary("run")["steps"] == 111
 
 
 def test_other_threads_run_during_native_work_and_ctrl_c_ends_it():

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import logging
 import math
-import os
-import signal
-import socket
 import tempfile
 import time
 import uuid
@@ -16,22 +12,15 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
-from qrush._native.core import Error, UsageError
+from qrush._native.core import Error
+from qrush._ray import Connection, ray
 from qrush._sweep.files import Files, News, read_run, write_run
 from qrush._sweep.runs import Job
-from qrush._sweep.signals import handlers_kept
 from qrush._sweep.workers import cores_of_run
-
-# A driver learns its address from its node. Unless Ray is told this, it also looks for the address
-# by pointing a socket at a public one.
-os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-import ray  # noqa: E402
 
 Value = TypeVar("Value")
 
-CONNECT_SECONDS = 10
 NEWS_EVERY_SECONDS = 0.5
 SAVING_SECONDS = 120
 RETRIES_AFTER_A_LOST_WORKER = 5
@@ -41,9 +30,7 @@ class RayWorkers:
     """A task takes a run's files, trains a while and returns them."""
 
     def __init__(self, address: str, fetch_every_seconds: float) -> None:
-        self._was_connected = ray.is_initialized()
-        if not self._was_connected:
-            _connect(address)
+        self._connection = Connection(address)
         self.cores = int(ray.cluster_resources().get("CPU", 0))
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         self.machine_cores = int(max(node.get("CPU", 0) for node in nodes))
@@ -80,8 +67,7 @@ class RayWorkers:
         self._stopped_at = min(self._stopped_at, time.monotonic())
 
     def close(self) -> None:
-        if not self._was_connected:
-            ray.shutdown()
+        self._connection.close()
 
     def _start(
         self, work: Callable[..., Value], job: Job, *arguments: object
@@ -115,19 +101,6 @@ class Mailbox:
     def collect(self, key: str, stop_all: bool) -> list[News]:
         self._stopping |= stop_all
         return self._news.pop(key, [])
-
-
-def _connect(address: str) -> None:
-    if address == "local":
-        raise UsageError("leave out --ray to train on this machine's cores")
-    try:
-        # Ray would go on trying an address where nothing listens for minutes.
-        if (place := urlsplit(f"//{address.removeprefix('ray://')}")).port:
-            socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
-        with handlers_kept(signal.SIGTERM):
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        raise Error(f"cannot reach the Ray cluster at {address}: {error}") from error
 
 
 def _is_ready(result: ray.ObjectRef[Any], seconds: float = 0) -> bool:
