@@ -32,8 +32,6 @@ class Parser {
     CLI::App& train = add_verb("train", Arguments::Verb::kTrain, "Train an agent");
     train.add_option("ENV", arguments_.subject, "A name from `qrush list`, or an id: CartPole-v1");
     add_train_options(train);
-    add_path(train, "--init", "MODEL", "init", "Start from a model file, or a run's best model");
-    add_path(train, "--dataset", "FILE", "dataset", "Learn from this .npz of logged play alone");
     add_text(train, "--out", "DIR", arguments_.out, "The run's directory (a new one under runs/)");
 
     CLI::App& resume = add_verb("resume", Arguments::Verb::kResume, "Continue or extend a run");
@@ -228,6 +226,8 @@ class Parser {
     add_text(verb, "--config", "FILE", arguments_.config_file, "Settings in TOML");
     add_setting(verb, "--seed", "N", "seed", "Determines every random number (0)");
     add_run_options(verb);
+    add_path(verb, "--init", "MODEL", "init", "Start from a model file, or a run's best model");
+    add_path(verb, "--dataset", "FILE", "dataset", "Learn from this .npz of logged play alone");
   }
 
   void add_run_options(CLI::App& verb) {

@@ -162,6 +162,16 @@ def test_each_logged_name_has_a_chart_of_its_own():
     assert "../é" in texts_of("toy-metric-_____-by-step")
 
 
+def test_what_a_callback_logs_is_charted():
+    run = train(
+        "cartpole", steps=300, label="x", on_episode=lambda game: game.run.log("=n", game.number)
+    )
+    qrush.report(run)
+    curve = numbers_of("cartpole-metric-_n-by-step", "x", "step", "value")
+    assert curve.tolist() == np.transpose([run.history["step"], run.history["episode"]]).tolist()
+    assert "=n" in texts_of("cartpole-metric-_n-by-step")
+
+
 @pytest.mark.parametrize("label", ['</text><script>"&amp;, é\n\x01', "=1+2", " @SUM(A1)", "-a"])
 def test_users_text_stays_text_in_every_file(label):
     for number, env in enumerate([label, "toy"]):

@@ -128,6 +128,13 @@ def test_other_sets_have_the_median_over_the_last_quarter(name, count):
     assert float(index.split()[4]) == pytest.approx(median, abs=0.1)
 
 
+def test_a_warm_suite_knows_its_runs_again():
+    native(f"train cartpole {VECTORS} --steps 200 --out model")
+    line = "suite cartpole --init model --steps 200 --seeds 1,2"
+    assert native(line).stdout == native(line).stdout
+    assert config_of("runs/cartpole/cartpole/seed-2")["hidden"] == [8]
+
+
 def test_a_thinned_curve_ends_at_the_suites_score():
     rows, _ = table_of(native(f"suite cartpole {VECTORS} --steps 2000 --out suite"))
     thinning = [sys.executable, ROOT / "bench" / "thin_curve.py", "suite/cartpole/seed-0"]
