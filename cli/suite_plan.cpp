@@ -117,15 +117,19 @@ void require_one_recipe(const SuitePlan& plan, const Arguments& arguments, bool 
   }
 }
 
-void share_cores(SuitePlan& plan, int asked_jobs, int runs) {
+// Under a time limit the threads decide how far a run gets, so spare cores are left idle.
+void share_cores(SuitePlan& plan, int asked_jobs, int unfinished) {
+  constexpr int kThreadsOfTimedRun = 2;  // The presets' schedules count on as many.
   const int cores = available_cores();
-  const int asked_threads = plan.seeds[0][0].config.threads;
-  const int jobs = asked_jobs > 0 ? asked_jobs : cores / std::max(asked_threads, 1);
-  plan.jobs = std::max(std::min(jobs, runs), 1);
-  if (asked_threads > 0) return;
-  for (SuiteRun& run : plan.seeds | std::views::join) {
-    run.config.threads = std::max(cores / plan.jobs, 1);
+  const Config& first = plan.seeds[0][0].config;
+  int threads = first.threads;
+  if (threads == 0 && first.time_limit_seconds) {
+    threads = std::clamp(cores / std::max(asked_jobs, 1), 1, kThreadsOfTimedRun);
   }
+  const int jobs = asked_jobs > 0 ? asked_jobs : cores / std::max(threads, 1);
+  plan.jobs = std::max(std::min(jobs, unfinished), 1);
+  if (threads == 0) threads = std::max(cores / plan.jobs, 1);
+  for (SuiteRun& run : plan.seeds | std::views::join) run.config.threads = threads;
 }
 
 void refuse_overrides_of_the_suite(const Arguments& arguments) {
@@ -162,10 +166,8 @@ SuitePlan plan_suite(const Arguments& arguments) {
     run.complete = is_complete(run);
     if (!run.complete) ++unfinished;
   }
-  // Under a time limit the threads decide how far a run gets, so the last runs get no more.
-  const bool timed = first.time_limit_seconds.has_value();
-  share_cores(plan, arguments.jobs, timed ? static_cast<int>(directories.size()) : unfinished);
-  require_one_recipe(plan, arguments, timed && unfinished > 0);
+  share_cores(plan, arguments.jobs, unfinished);
+  require_one_recipe(plan, arguments, first.time_limit_seconds && unfinished > 0);
   return plan;
 }
 

@@ -15,6 +15,8 @@ from conftest import ROOT
 from test_command import command
 from test_command import qrush as native
 
+from qrush._native import core
+
 TINY = (
     "--set hidden=8 --set convolutions=[[4,8,8]] --set num_envs=1 --set replay_capacity=1000 "
     "--set learning_starts=100 --set max_episode_frames=120 --steps 200"
@@ -172,6 +174,14 @@ def test_a_time_limit_counts_every_resume():
     native(line)
     assert 1 <= summary_of(run)["seconds"] < 1.6
     assert native(line).stderr == ""
+
+
+def test_timed_runs_take_two_cores_each_and_others_one():
+    cores = core.available_cores()
+    line = f"suite rover --steps 100 --seeds {','.join(map(str, range(cores)))}"
+    assert f"{cores} at a time with 1 thread each" in native(f"{line} --out a").stderr
+    native(f"{line} --time-limit 1h --out b")
+    assert config_of("b/rover/seed-0")["threads"] == min(cores, 2)
 
 
 @pytest.mark.parametrize(
