@@ -23,6 +23,7 @@ import numpy as np
 import psutil
 
 import qrush
+from qrush._native.core import available_cores
 
 ROOT = Path(__file__).resolve().parents[1]
 NUM_ENVS = 8
@@ -49,7 +50,7 @@ NATIVE_SETTINGS = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", default=["loop", "envs"])
 parser.add_argument("--cpu-time", action="store_true")
-parser.add_argument("--threads", type=int, default=os.cpu_count())
+parser.add_argument("--threads", type=int, default=available_cores())
 parser.add_argument("--fill", type=int, default=40_000, help="steps before the timed ones")
 parser.add_argument("--steps", type=int, default=16_000, help="timed steps of learning")
 args = parser.parse_args()

@@ -60,7 +60,7 @@ std::string metric_line(const Metric& metric) {
                    number_text(metric.value));
 }
 
-std::vector<Metric> read_metric_log(const FilePath& file) {
+std::optional<std::vector<Metric>> read_metric_log(const FilePath& file) {
   std::vector<Metric> metrics;
   std::optional<MetricColumns> columns;
   bool has_whole_line = false;
@@ -79,10 +79,7 @@ std::vector<Metric> read_metric_log(const FilePath& file) {
                             file.shown.string(), rows));
     }
   });
-  if (has_whole_line && !columns) {
-    throw Error(formatted("{}: no row names the columns {}, in UTF-8", file.shown.string(),
-                          join(kMetricColumnNames, ", ")));
-  }
+  if (has_whole_line && !columns) return std::nullopt;
   return metrics;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,7 @@ std::string metric_line(const Metric& metric);
 
 /// A metrics.csv, however a spreadsheet may have saved it, in the file's order. A last line with no
 /// end that cannot be read is left out. Throws Error, with the row, for any other such line.
-std::vector<Metric> read_metric_log(const FilePath& file);
+/// Gives nothing for a file without those columns, as a program may have written under that name.
+std::optional<std::vector<Metric>> read_metric_log(const FilePath& file);
 
 }  // namespace qrush

@@ -105,7 +105,7 @@ double add_evaluations(LoggedRun& run, std::span<const LogRow> games) {
 void add_metrics(LoggedRun& run) {
   const fs::path file = run.directory / kMetricsFile;
   if (std::error_code ignored; !exists(file, ignored)) return;
-  std::vector<Metric> metrics = read_metric_log(file);
+  std::vector<Metric> metrics = read_metric_log(file).value_or(std::vector<Metric>());
   std::ranges::stable_sort(metrics, {}, &Metric::step);
   std::map<std::string, Series> by_name;
   for (const auto& [step, seconds, name, value] : metrics) {

@@ -10,9 +10,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array kOwnTags{"episode/score"sv,  "episode/mean_score_100"sv, "episode/length"sv,
-                              "train/epsilon"sv,  "train/mean_max_q"sv,       "train/mean_loss"sv,
-                              "eval/mean_score"sv};
+constexpr std::array kOwnTags{"episode/score"sv, "episode/mean_score_100"sv, "episode/length"sv,
+                              "train/epsilon"sv, "train/mean_max_q"sv,       "train/mean_loss"sv,
+                              kEvaluationTag};
 
 void write_durably(const FilePath& path, std::string_view text) {
   replace_file(path, [&](File& file) {
@@ -60,7 +60,12 @@ void restore_metrics(const Directory& directory, int64_t steps) {
   const FilePath path = directory / kMetricsFile;
   std::string wanted(kMetricsHeader);
   if (!directory.has(kMetricsFile)) return replace_file(path, wanted);
-  for (const Metric& metric : read_metric_log(path)) {
+  const std::optional<std::vector<Metric>> metrics = read_metric_log(path);
+  if (!metrics) {
+    throw Error(
+        formatted("{} is not a run's log of metrics, in UTF-8; move it away", path.shown.string()));
+  }
+  for (const Metric& metric : *metrics) {
     if (steps > 0 && metric.step <= steps) wanted += metric_line(metric);
   }
   const std::string found = read_file(path, SIZE_MAX);

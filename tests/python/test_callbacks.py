@@ -29,6 +29,11 @@ def last_model(run):
     return Path(run, "model.safetensors").read_bytes()
 
 
+def page_of(run):
+    qrush.report(run, out="report.html")
+    return Path("report.html").read_text("utf-8")
+
+
 def log_third(episode):
     episode.run.log("third", episode.score / 3)
 
@@ -38,12 +43,14 @@ def thirds(run):
     return [(step, "third", score / 3) for step, score in history]
 
 
-def test_a_number_reaches_the_csv_and_tensorboard_at_its_games_step():
+def test_a_number_reaches_the_csv_tensorboard_and_the_report():
     run = train(steps=600, num_envs=4, on_episode=log_third)
     assert metrics(run) == thirds(run) != []
     events = EventAccumulator(str(run.directory)).Reload().Scalars("third")
     assert [event.step for event in events] == run.history["step"].tolist()
     np.testing.assert_allclose([event.value for event in events], run.history["score"] / 3, 1e-6)
+    assert "third" not in page_of(train(steps=600))
+    assert "third" in page_of(run)
 
 
 def test_names_stay_text_through_a_resume():
@@ -84,8 +91,9 @@ def test_a_file_of_the_users_own_by_that_name_is_left_alone():
     assert not (file := run.directory / "metrics.csv").exists()
     file.write_text("mine\n1\n")
     qrush.resume(run, steps=200, progress=False)
-    with pytest.raises(qrush.Error, match=r"metrics\.csv: no row names the columns"):
+    with pytest.raises(qrush.Error, match=r"metrics\.csv is not a run's log"):
         qrush.resume(run, steps=900, on_episode=log_third, progress=False)
+    qrush.report(run)
     assert file.read_text() == "mine\n1\n"
 
 
