@@ -86,7 +86,7 @@ class Network:
         network = cls.__new__(cls)
         native = policy._network
         network._read(policy._spaces, takes_stacks=bool(native.spaces_json) and native.history > 1)
-        network._coding = policy.settings
+        network._coding = {key: policy.settings[key] for key in CODING_SETTINGS}
         network._native = core.Network.of(
             native.model, _texts("Network.of", settings, ()), shared_threads(threads)
         )
@@ -163,8 +163,8 @@ class Network:
         envs = Environments.by_id(env) if isinstance(env, str) else Environments(env)
         with closing(envs):
             name, kwargs = envs.identify()
-            named = as_toml({**self._coding, "env": name, "env_kwargs": kwargs})
-            return Policy(self._native.model_for(named, Source(envs, self._coding)))
+            named = {**self._coding, "env": name, "env_kwargs": kwargs}
+            return Policy(self._native.model_for(as_toml(named), Source(envs, named)))
 
     def save(self, file: str | PathLike[str], env: str | EnvArgument | None = None) -> None:
         """Writes `policy(env)` as a model file, for `qrush.load`, `eval`, `play` and `init`."""
