@@ -3,6 +3,7 @@ need it import this module."""
 
 from __future__ import annotations
 
+import json
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from qrush._adapters import adapted, is_environment, original
 from qrush._describe import CODING_SETTINGS, describe
 from qrush._games import GameEnv, table_of
 from qrush._native.core import UsageError
+from qrush._normalization import Normalization
 from qrush._recipes import Recipe, recipe_of, recipe_of_vector
 from qrush._sb3 import FirstMember, Sb3Vector
 from qrush._statistics import Tally, end_game, tally_reader
@@ -50,6 +52,7 @@ class Environments:
         factory = Factory(env, for_training) if callable(env) and not is_environment(env) else None
         self.first = self._keep(factory()) if factory else adapted(env)
         self.vector = Vector(self.first) if isinstance(self.first, VectorEnv) else None
+        self.normalization = Normalization(self.first, self.vector.members if self.vector else None)
         self.idle = [] if self.vector is not None else [self.first]
         self.make = factory if self.vector is None else None
 
@@ -100,7 +103,7 @@ class Environments:
         if not isinstance(env, gym.Env) or isinstance(env, GameEnv) != bool(self.players):
             raise UsageError("the function must make the same kind of environment each time")
         end_game(env)
-        return env
+        return self.normalization.prepared(env)
 
     def discard(self, envs: Sequence[AnyEnv]) -> None:
         """Closes those of them that it made, and lends none of them again."""
@@ -112,6 +115,7 @@ class Environments:
             env.close()
 
     def close(self) -> None:
+        self.normalization.close()
         while self.crews:
             self.crews.pop().close()
         while self._made:
@@ -149,6 +153,14 @@ class Source:
         spaces, self.input_gain = describe(observation_space, action_space, **coding)
         self.spaces = replace(spaces, flat_masks_by_element=asks_for_masks)
         self.actions: NDArray[Any] = self.spaces.actions().astype(action_space.dtype)
+
+    def spaces_json(self) -> str:
+        """For a model that is saved now."""
+        return replace(self.spaces, normalized_by=self.envs.normalization.statistics()).to_json()
+
+    def prepare_for(self, spaces_json: str) -> None:
+        """Makes the environments show what the model with those spaces was trained on."""
+        self.envs.normalization.freeze_at(json.loads(spaces_json or "{}").get("normalized_by", []))
 
     @property
     def single_actions(self) -> list[int] | _Copies:

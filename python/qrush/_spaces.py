@@ -5,12 +5,20 @@ from __future__ import annotations
 import json
 import math
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qrush._native.core import Error
+
+
+class Statistics(TypedDict):
+    """What a NormalizeObservation wrapper has counted."""
+
+    mean: list[float]
+    var: list[float]
+    count: float
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,8 @@ class Spaces:
     flat_masks_by_element: bool = False
     """A flat mask that could have an entry for each combination, as for MultiDiscrete([2, 2]),
     has one for each choice of each element instead. That is the custom of `action_masks`."""
+    normalized_by: list[Statistics] = field(default_factory=list)
+    """The environment's NormalizeObservation wrappers, the innermost first."""
 
     @property
     def frame_shape(self) -> list[int]:
@@ -156,6 +166,7 @@ class Spaces:
         return (
             all(part.is_sound() for part in self.parts)
             and type(self.image) is bool
+            and type(self.normalized_by) is list
             and not (self.image and self.parts[0].sizes)
             and not any(part.codes for part in self.parts[self.image :])
             and type(self.channels_last) is type(self.flat_masks_by_element) is bool

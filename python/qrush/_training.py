@@ -224,6 +224,10 @@ class Hooks:
         self.envs = self.envs or Environments.by_id(settings["env"], settings["env_kwargs"])
         if self._env_directory:
             os.chdir(self._env_directory)
+        if self.envs.normalization.in_use:
+            last = named.saved / "model.safetensors" if named.saved else settings.get("init")
+            with suppress(core.Error):  # A resume needs no model, and `init` is checked later.
+                self.envs.normalization.go_on_from(load(last)._spaces.normalized_by if last else [])
         return Source(self.envs, settings, on_ray=self.cluster is not None)
 
     def start(self, run: core.LiveRun) -> None:

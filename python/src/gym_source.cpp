@@ -24,11 +24,24 @@ void adopt_spec(EnvSpec& own, const EnvSpec& trained_on) {
   own = trained_on;
 }
 
+// Only the statistics of a wrapper can change, so most runs are saved without the GIL.
+std::function<std::string()> spaces_reader(const std::shared_ptr<GymBridge>& bridge) {
+  const auto read = [bridge] {
+    return in_python(bridge->interrupted,
+                     [&] { return nb::cast<std::string>(bridge->source.attr("spaces_json")()); });
+  };
+  if (nb::cast<bool>(bridge->source.attr("envs").attr("normalization").attr("in_use"))) return read;
+  return [fixed = read()] { return fixed; };
+}
+
 }  // namespace
 
 EnvSource gym_source(nb::handle source, std::atomic<bool>* interrupted, const Policy* policy) {
   const auto bridge = share_without_gil<GymBridge>(source, interrupted);
-  if (policy != nullptr) adopt_spec(bridge->spec, policy->spec());
+  if (policy != nullptr) {
+    adopt_spec(bridge->spec, policy->spec());
+    source.attr("prepare_for")(policy->spaces_json());
+  }
   const nb::object spaces = source.attr("spaces");
   const nb::object envs = source.attr("envs");
   const EnvFactory single = [bridge](uint64_t seed) {
@@ -39,7 +52,7 @@ EnvSource gym_source(nb::handle source, std::atomic<bool>* interrupted, const Po
                    .concurrent_games = 1,
                    .profile = {bridge->spec, nb::cast<bool>(spaces.attr("discrete")),
                                nb::cast<double>(source.attr("input_gain"))},
-                   .spaces_json = nb::cast<std::string>(spaces.attr("to_json")())};
+                   .spaces_json = spaces_reader(bridge)};
   if (policy != nullptr || !envs.attr("make").is_none()) result.single = single;
   result.profile.turn_based = nb::cast<bool>(source.attr("takes_turns"));
   const auto make_group = !envs.attr("vector").is_none()            ? make_vector_group

@@ -297,7 +297,7 @@ class NetworkBlock : Block {
             .spec = spec,
             .action_numbers = envs.action_numbers(spec),
             .weights = begin_call().compute([&] { return tensors(); }),
-            .spaces_json = envs.spaces_json};
+            .spaces_json = envs.spaces_json()};
   }
 
  private:

@@ -9,6 +9,7 @@ namespace qrush {
 namespace {
 
 constexpr double kRewardChangesToLearnFrom = 200;
+constexpr double kLeastEpsilonUnguided = 0.3;
 constexpr int kCountBits = 18;
 
 // FNV-1a, which unlike std::hash is the same in every build.
@@ -43,6 +44,10 @@ std::optional<int> Explorer::random_action(int env, double epsilon, ActionMask a
     return lane.held_action;
   }
   lane.steps_to_hold = 0;
+  if (is_on()) {
+    const double least = std::min(kLeastEpsilonUnguided, config_.epsilon_start);
+    epsilon = std::max(epsilon, least / static_cast<double>(1 + reward_changes_));
+  }
   if (!random_.chance(epsilon)) return std::nullopt;
   lane.held_action = qrush::random_action(random_, actions_, allowed);
   if (longest_hold_steps_ > 1 && random_.chance(need())) {
@@ -68,7 +73,8 @@ void Explorer::transition_added(int64_t number, int lane, float reward, bool ter
 
 void Explorer::add_novelty(Batch& batch, int64_t step) const {
   if (counts_.empty() || excess_of_repeats_ < 0) return;
-  // It has gone before the run ends, so that the model's Q is that of the true rewards.
+  // Once there is something to learn, it goes with ε, and leaves a Q of the true rewards.
+  if (reward_changes_ == 0) step = 0;
   const double bonus = linear_schedule(config_.novelty_bonus * need(), 0, step,
                                        config_.epsilon_decay_starts + config_.epsilon_decay_steps);
   if (bonus == 0) return;

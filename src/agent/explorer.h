@@ -18,6 +18,8 @@ namespace qrush {
 ///   (Dabney, Ostrovski and Barreto 2021).
 /// - `novelty_bonus`: it pays for an observation by one over the root of its count (Strehl and
 ///   Littman 2008). That needs observations that come again, as in a grid world.
+///
+/// With either, ε also stays up until the rewards have changed a few times.
 class Explorer final : private ReplayListener {
  public:
   /// `config`, `replay` and `random` outlive it.

@@ -25,7 +25,7 @@ struct EnvSource {
   /// As in EvalOptions, ConfigSources and ModelFile.
   int concurrent_games = EvalOptions{}.concurrent_games;
   EnvProfile profile{};
-  std::string spaces_json{};
+  std::function<std::string()> spaces_json = [] { return std::string(); };
   /// For data sets whose arrays are not in a file, or not as the spec has them: what gives those
   /// of the setting `dataset` in the spec's form, and what takes recorded ones out of it.
   std::function<Arrays(const std::string&)> open_dataset{};

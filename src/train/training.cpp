@@ -183,7 +183,7 @@ ModelFile Training::model(int64_t steps, Weights weights) const {
           source_.action_numbers(envs_->spec()),
           steps,
           std::move(weights),
-          source_.spaces_json};
+          source_.spaces_json()};
 }
 
 }  // namespace qrush

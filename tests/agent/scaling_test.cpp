@@ -255,7 +255,7 @@ TEST_F(ExplorerTest, HoldsRandomActionsUntilRewardsTell) {
   constexpr double kMeanHoldSteps = 5.187;  // The sum of 1 / k up to 100.
   replay.begin_episode(0, bytes_of({}));
   for (int i = 0; i < 300; ++i) add(0, -1);
-  EXPECT_NEAR(share_of_random_steps(), 0.1 * kMeanHoldSteps / (0.9 + 0.1 * kMeanHoldSteps), 0.04);
+  EXPECT_NEAR(share_of_random_steps(), 0.3 * kMeanHoldSteps / (0.7 + 0.3 * kMeanHoldSteps), 0.04);
   add_telling_rewards();
   EXPECT_NEAR(share_of_random_steps(), 0.1, 0.01);
 }
@@ -267,6 +267,8 @@ TEST_F(ExplorerTest, PaysForRareObservationsOnlyWhileThatCanHelp) {
   for (int i = 0; i < 16; ++i) add(2, 0);
   EXPECT_EQ(reward_with_bonus(0), 1);
   EXPECT_EQ(reward_with_bonus(1), 0.25);
+  EXPECT_EQ(reward_with_bonus(0, config.epsilon_decay_steps), 1) << "no reward has come";
+  add(2, 1);
   EXPECT_EQ(reward_with_bonus(0, config.epsilon_decay_steps), 0);
   add_telling_rewards();
   EXPECT_EQ(reward_with_bonus(0), 0);

@@ -68,6 +68,7 @@ with pytest.raises(qrush.UsageError, match="damaged.toml"):
     ("page", "needs"),
     [
         ("python.md", None),
+        ("defaults.md", None),
         ("callbacks.md", None),
         ("from-sb3.md", None),
         ("play.md", None),

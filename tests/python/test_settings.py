@@ -32,7 +32,7 @@ RUNS = {
     "residual": DQN_RUN | {"env": Catch, "steps": 120, "convolutions": [[4, 4, 4]]}
     | {"residual_stages": [4], "epsilon_decay_steps": 100, "image_layout": "channels-last"}
     | {"n_step": 2, "loss": "squared"},
-    "gymnasium": DQN_RUN | {"env": "gymnasium:CartPole-v1"},
+    "gymnasium": DQN_RUN | {"env": "gymnasium:CartPole-v1", "layer_norm": True},
 }  # fmt: skip
 # Each shows in the weights of those runs, unless they name that very value.
 CHANGES = {

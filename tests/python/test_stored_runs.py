@@ -105,7 +105,10 @@ def test_a_config_file_repeats_its_run(stored):
     file = stored.copy / "config.toml"
     run = qrush.train(config=file, steps=steps, out="again", progress=False)
     assert run.updates > 0
-    assert run.config.items() >= (tomllib.loads(file.read_text()) | {"steps": steps}).items()
+    listed = tomllib.loads(file.read_text()) | {"steps": steps}
+    if stored.expected["observations"].ndim < 4:
+        listed["history"] = 1  # Only Atari games had the one that their files list.
+    assert run.config.items() >= listed.items()
     found = qrush.load("again/model.safetensors").q_values(stored.expected["observations"])
     assert_q_values(found, stored.expected["opening_model"], 2e-4)
 

@@ -138,6 +138,11 @@ class Crew:
 
     def _hire(self) -> _Workers:
         assert self._source.make is not None
+        if self._source.normalization.in_use:
+            raise UsageError(
+                "the statistics of NormalizeObservation in a worker would not reach the model; "
+                "remove that wrapper, as qrush scales observations itself"
+            )
         try:
             parcels = self._source.make.sealed(self._count, lambda env: env.close())
         except pickle.PicklingError as error:
