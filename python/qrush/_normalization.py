@@ -1,5 +1,5 @@
-"""Keeps the statistics of Gymnasium's NormalizeObservation, and of Stable-Baselines3's VecNormalize,
-with a model. A new wrapper has none, and would show the policy numbers that mean something else."""
+"""Keeps the statistics of NormalizeObservation and VecNormalize with a model. A new wrapper has
+none, and would show the policy numbers that mean something else."""
 
 from __future__ import annotations
 
