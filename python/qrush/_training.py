@@ -104,6 +104,9 @@ def train(
     """
     out = None if out is None else as_path("out", out)
     config = None if config is None else as_path("config", config)
+    # As settings, such as those of `run.config`, these two are empty where there is none.
+    init = None if init == "" else init
+    dataset = None if isinstance(dataset, str) and not dataset else dataset
     if ray is not None and dataset is not None:
         raise UsageError("ray is for environments to step on, and with a dataset none steps")
     with closing(Hooks(on_episode, on_progress, progress, ray)) as hooks, model_file(init) as model:
