@@ -48,14 +48,14 @@ TEST(Command, ResumesExactlyAfterAKill) {
   const fs::path killed = dir.path() / "실행 1";
   const fs::path whole = dir.path() / "whole";
   const Words train{"train", "cartpole", "--threads=1", "--steps=8000", "--set=hidden=8"};
-  {
+  do {  // On a busy machine the run may end before it is killed.
+    remove_all(killed);
     const os::Subprocess running(
         command(train, {"--set=checkpoint_every=100", "--out", killed.string()}));
     for (int waited = 0; waited < 60'000 && !exists(killed / kSummaryFile); ++waited) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-  }
-  ASSERT_THAT(contents(killed / kSummaryFile), HasSubstr("running"));
+  } while (!contents(killed / kSummaryFile).contains("running"));
   ASSERT_EQ(os::Subprocess(command({"resume", killed.string()})).finish(), std::nullopt);
   ASSERT_EQ(os::Subprocess(command(train, {"--out", whole.string()})).finish(), std::nullopt);
   EXPECT_TRUE(contents(killed / kLastModelFile) == contents(whole / kLastModelFile));
