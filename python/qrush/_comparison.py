@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from qrush._wrappers import VISITOR, Env, is_game
+from qrush._wrappers import VISITOR, Env, Game, is_game
 
 # How an environment was made, seeded and shown has no bearing on its task.
 IGNORED_ATTRIBUTES = {
@@ -91,7 +91,7 @@ def _parts(value: object) -> list[Any] | None:
     return [type(value), *(list(x) if isinstance(x, Iterator) else x for x in pieces[1:])]
 
 
-def _parts_of_env(env: Env | VectorEnv[Any, Any, Any]) -> list[Any]:
+def _parts_of_env(env: Env | VectorEnv[Any, Any, Any] | Game) -> list[Any]:
     env, limit = without_plain_wrappers(env) if isinstance(env, gym.Env) else (env, None)
     state = [item for item in sorted(vars(env).items()) if _bears_on_task(env, *item)]
     return [type(env), limit, state]

@@ -49,6 +49,7 @@ class Environments:
     def __init__(self, env: EnvArgument, for_training: bool = False) -> None:
         self._made: list[AnyEnv] = []
         self.crews: list[Crew] = []
+        self.needs_one_seat = ""
         factory = Factory(env, for_training) if callable(env) and not is_environment(env) else None
         self.first = self._keep(factory()) if factory else adapted(env)
         self.vector = Vector(self.first) if isinstance(self.first, VectorEnv) else None
@@ -102,6 +103,8 @@ class Environments:
             )
         if not isinstance(env, gym.Env) or isinstance(env, GameEnv) != bool(self.players):
             raise UsageError("the function must make the same kind of environment each time")
+        if isinstance(env, GameEnv):
+            env.needs_one_seat = self.needs_one_seat
         end_game(env)
         return self.normalization.prepared(env)
 
@@ -138,6 +141,8 @@ class Source:
         self.name_of = partial(name_of, settings["env"])
         self.takes_turns = isinstance(envs.first, GameEnv) and envs.first.takes_turns
         self._on_ray = on_ray
+        if settings["history"] > 1:
+            envs.needs_one_seat = "an evaluation with history"
         if envs.vector is not None and (on_ray or settings.get("env_workers") == "always"):
             raise UsageError(
                 "a vector environment steps its own members; for workers, pass a function that "

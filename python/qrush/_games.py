@@ -16,7 +16,11 @@ MAX_MOVES_TO_TELL_RIVALS = 2000
 
 class GameEnv(gym.Env[Any, Any]):
     """Rivals who take turns are random players, and the policy has each seat in turn. In any other
-    game it moves for every player, one in each step, and earns the mean of their rewards."""
+    game it moves for every player, one in each step, and earns the mean of their rewards.
+
+    Attributes:
+        needs_one_seat: If not empty, what would take the steps of several players for one's.
+    """
 
     def __init__(self, game: Game) -> None:
         self.game = game
@@ -28,6 +32,7 @@ class GameEnv(gym.Env[Any, Any]):
         self.metadata = metadata_of(game)
         self.render_mode = getattr(game, "render_mode", None)
         self.takes_turns = takes_turns(game)
+        self.needs_one_seat = ""
         self._table: Table | None = None
         self._waiting: list[Sight] = []
         self._actions: list[object] = [None] * self.players
@@ -79,6 +84,11 @@ class GameEnv(gym.Env[Any, Any]):
         if isinstance(table, TurnTable):
             _play_until_paid(table, seed)
             table.random_opponents = float(table.are_rivals is not False)
+        if self.needs_one_seat and not table.random_opponents and self.players > 1:
+            raise UsageError(
+                f"{self.needs_one_seat} cannot follow several players of this game at once; call "
+                "policy.act for each of them"
+            )
         return table
 
 

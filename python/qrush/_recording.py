@@ -41,5 +41,7 @@ def record(
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "play.npz") if out is None else as_path("out", out).absolute()
         with source_for(policy, env) as source:
+            if source:
+                source.envs.needs_one_seat = "a record"
             policy._network.record(source, file, steps, seed, epsilon)
         return read_npz(str(file))

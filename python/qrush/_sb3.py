@@ -65,7 +65,7 @@ class Sb3Vector(VectorEnv[Any, Any, Any]):
         counter: Any = self._counter
         self._scores += counter.get_original_reward() if is_normalized else rewards
         dones, truncated, infos = np.asarray(dones, bool), np.zeros(len(infos), bool), list(infos)
-        for index in np.flatnonzero(dones):
+        for index in np.flatnonzero(dones).tolist():
             info = infos[index]
             is_reported = counter is not None and not is_normalized
             score = info["episode"]["r"] if is_reported else self._scores[index]

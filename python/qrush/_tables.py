@@ -156,7 +156,8 @@ class TurnTable(Table):
 
     def _retire(self, agent: object) -> None:
         self.game.step(None)
-        if agent in self.game.agents and self.game.agent_selection == agent:
+        game = self.game
+        if agent in game.agents and (game.terminations[agent] or game.truncations[agent]):
             raise UsageError(
                 f"{agent!r} is done, but step(None) leaves it in the game's agents; an AECEnv "
                 "calls _was_dead_step for that"

@@ -84,9 +84,8 @@ class Members:
     """The single environments of a VectorEnv, wherever they run. It may have none."""
 
     def __init__(self, env: AnyVectorEnv) -> None:
-        self._base: Any = env.unwrapped
-        if has_base(self._base, "Sb3Vector"):
-            self._base = self._base.base
+        base: Any = env.unwrapped
+        self._base: Any = base.base if has_base(base, "Sb3Vector") else base
         if isinstance(self._base, AsyncVectorEnv):
             self._base.set_attr(VISITOR, [_Visitor(index) for index in range(env.num_envs)])
         elif has_base(self._base, "SubprocVecEnv"):

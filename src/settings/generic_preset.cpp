@@ -59,6 +59,10 @@ Config generic_preset(std::string_view name, const EnvProfile& profile,
   if (!asked.scale_observations) config.input_gain = profile.input_gain;
   if (profile.spec.kind == EnvSpec::Kind::kImage) {
     config.convolutions = convolutions_for(profile.spec);
+    // The lines of a board are longer than one small kernel.
+    if (profile.turn_based && config.convolutions.size() == 1) {
+      config.convolutions = {{32, 3, 1}, {64, 3, 1}};
+    }
   }
   const auto frame_bytes = std::max<int64_t>(static_cast<int64_t>(profile.spec.frame_bytes()), 1);
   config.replay_capacity = std::min(config.replay_capacity, kMaxDefaultReplayBytes / frame_bytes);

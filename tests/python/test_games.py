@@ -160,11 +160,25 @@ def test_pettingzoos_own_games_are_made_again_and_their_masks_obeyed():
     assert train(game).config["env"] == "custom/tictactoe_v3"
 
 
+def test_history_and_records_follow_one_player():
+    assert len(qrush.evaluate(train(Nim, history=2), Nim).scores) == 10
+    with pytest.raises(qrush.UsageError, match="history cannot follow several players"):
+        qrush.evaluate(train(Echo, history=2), Echo)
+    with pytest.raises(qrush.UsageError, match="record cannot follow several players"):
+        qrush.record(train(Echo), Echo, steps=10)
+
+
 def test_what_cannot_be_played_is_refused():
     class Unequal(Nim):
         def action_space(self, agent):
             return spaces.Discrete(2 + (agent == "second"))
 
+    class Lingering(Nim):
+        def _was_dead_step(self, action):
+            self.agent_selection = "second" if self.agent_selection == "first" else "first"
+
+    with pytest.raises(qrush.UsageError, match="calls _was_dead_step"):
+        train(Lingering())
     with pytest.raises(qrush.UsageError, match="action_space of 'first'.*'second'"):
         train(Unequal())
     with pytest.raises(qrush.UsageError, match="needs a turn-based game"):

@@ -67,7 +67,7 @@ with pytest.raises(qrush.UsageError, match="damaged.toml"):
 @pytest.mark.parametrize(
     ("page", "needs"),
     [
-        ("python.md", None),
+        ("python.md", "stable_baselines3"),
         ("defaults.md", None),
         ("callbacks.md", None),
         ("from-sb3.md", None),

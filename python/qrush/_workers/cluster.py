@@ -60,8 +60,10 @@ class Cluster:
         )
         if node not in self._actors:
             there = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(node, soft=False)
-            actor: Any = ray.remote(num_cpus=0, scheduling_strategy=there)(Node)
-            self._actors[node] = actor.remote(self._setup, sys.path)
+            actor: Any = ray.remote(Node)
+            self._actors[node] = actor.options(num_cpus=0, scheduling_strategy=there).remote(
+                self._setup, sys.path
+            )
         self._nodes_of_workers[number] = node
         return node
 

@@ -316,7 +316,8 @@ class _Workers:
         usual = max(LEAST_TIMEOUT_SECONDS, TIMEOUT_PER_LONGEST_WAIT * self._longest_wait_seconds)
         timeout = max(self._given_timeout_seconds or usual, least_seconds)
         pickled = {n: [pickle.dumps(requests[i]) for i in share] for n, share in shares.items()}
-        answers, lost = {}, []
+        answers: dict[int, Any] = {}
+        lost = []
         for number, reply in sorted(self._pool.ask(pickled, timeout).items()):
             own = dict(zip(shares[number], map(pickle.loads, reply.answers), strict=False))
             for index, answer in own.items():

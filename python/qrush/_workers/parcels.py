@@ -62,7 +62,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # Environments often share a space through their class. A sample of it changes no task.
         if isinstance(thing, gym.Space) and getattr(thing, "_np_random", None) is not None:
             thing = copy.copy(thing)
-            thing._np_random = None
+            vars(thing)["_np_random"] = None
         if isinstance(thing, gym.Space):
             return thing.__reduce_ex__(5)
         return super().reducer_override(thing)
@@ -112,7 +112,8 @@ def sealed_registry() -> list[bytes]:
         entry: Any = spec.entry_point
         with suppress(Exception):  # Most of them are not the one that is wanted.
             if isinstance(entry, str) and entry.startswith("__main__:"):
-                spec = replace(spec, entry_point=load_env_creator(entry))
+                entry = load_env_creator(entry)
+                spec = replace(spec, entry_point=entry)
             sealed.append(cloudpickle.dumps(spec))
     return sealed
 
