@@ -11,8 +11,8 @@ string(TOUPPER ${QRUSH_CUDA} cuda_wanted)
 
 # A validator for find_program: whether nvcc can compile for us with `host` as its host compiler.
 function(qrush_nvcc_accepts accepted host)
-  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${host} -std=c++20 -E -x cu /dev/null
-                          -include cublas_v2.h -include span
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${host} -std=c++20 -c -x cu /dev/null
+                          -include cublas_v2.h -include span -o ${PROJECT_BINARY_DIR}/nvcc_check.o
                   RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
   if(failed)
     set(${accepted} FALSE PARENT_SCOPE)
