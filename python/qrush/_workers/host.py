@@ -57,12 +57,11 @@ class Host:
         """A request is the name of a method below, and its arguments."""
         try:
             method, *arguments = pickle.loads(request)
-            answer: bytes = cloudpickle.dumps(getattr(self, method)(*arguments))
+            return _pickled(getattr(self, method)(*arguments))
         except Dismissed:
             raise
         except BaseException as error:
-            answer = pickle.dumps(Raised.of(error))
-        return answer
+            return pickle.dumps(Raised.of(error))
 
     def open(
         self,
@@ -91,3 +90,10 @@ class Host:
         with ExitStack() as all_of_them:
             for env in self._envs.values():
                 all_of_them.callback(env.close)
+
+
+def _pickled(answer: object) -> bytes:
+    try:
+        return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
+    except Exception:  # The slower one also copes with the classes of the user's script.
+        return bytes(cloudpickle.dumps(answer))

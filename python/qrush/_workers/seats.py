@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class GymCopy:
     def step(self, action: object) -> list[Moment]:
         returned = self._env.step(action)
         match returned:
-            case (_, _, terminated, truncated, _) if np.any(terminated) or np.any(truncated):
+            case (_, _, terminated, truncated, _) if _is_set(terminated) or _is_set(truncated):
                 return [self._moment(returned, True), self._moment(self._env.reset(), False)]
         return [self._moment(returned, False)]
 
@@ -48,6 +48,10 @@ class GymCopy:
         mask = ask_for_mask(self._env, at_end) if self._has_mask_method else None
         tally = self._read_tally() if self._read_tally else None
         return Moment(*detached((returned, mask, tally)))
+
+
+def _is_set(flag: Any) -> bool:  # noqa: ANN401
+    return flag is not False and bool(np.any(flag))
 
 
 class Seat:
