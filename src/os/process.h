@@ -50,7 +50,7 @@ class AnsiTerminal {
   AnsiTerminal();
   AnsiTerminal(const AnsiTerminal&) = delete;
   AnsiTerminal& operator=(const AnsiTerminal&) = delete;
-  ~AnsiTerminal();
+  ~AnsiTerminal();  // NOLINT(performance-trivially-destructible): not on Windows.
 
  private:
   [[maybe_unused]] unsigned earlier_code_page_ = 0;

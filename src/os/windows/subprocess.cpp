@@ -13,18 +13,6 @@ constexpr DWORD kPipeBytes = 1 << 20;
 // A pipe that does not wait takes a piece whole or not at all.
 constexpr size_t kPieceBytes = 1 << 16;
 
-struct Pipe {
-  Pipe() {
-    HANDLE reading = nullptr;
-    HANDLE writing = nullptr;
-    require(CreatePipe(&reading, &writing, nullptr, kPipeBytes));
-    reader.reset(reading);
-    writer.reset(writing);
-  }
-  OwnedHandle reader;
-  OwnedHandle writer;
-};
-
 std::wstring environment_block(const std::map<std::string, std::string>& defaults) {
   const std::unique_ptr<wchar_t, decltype(&FreeEnvironmentStringsW)> ours(GetEnvironmentStringsW(),
                                                                           FreeEnvironmentStringsW);
@@ -72,6 +60,18 @@ OwnedHandle start(const Subprocess::Options& options, HANDLE input, HANDLE outpu
 }  // namespace
 
 struct Subprocess::Child {
+  struct Pipe {
+    Pipe() {
+      HANDLE reading = nullptr;
+      HANDLE writing = nullptr;
+      require(CreatePipe(&reading, &writing, nullptr, kPipeBytes));
+      reader.reset(reading);
+      writer.reset(writing);
+    }
+    OwnedHandle reader;
+    OwnedHandle writer;
+  };
+
   Pipe input;
   Pipe output;
   OwnedHandle process;
