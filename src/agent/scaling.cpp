@@ -153,6 +153,8 @@ void Scaling::correct_first_layers(Weights& weights, const InputScaling& fitted,
     for (size_t i = 0; i < sizes.size(); ++i) {
       double growth = inputs_.gains[i] == 0 ? 1 : double{inputs_.gains[i]} / fitted.gains[i];
       if (limited && sizes[i] > 0) growth = std::min(growth, kMostGrowth * largest_size / sizes[i]);
+      // An actor's first weights are mostly chance, and grown they would leave it sure of nonsense.
+      if (limited && actor_critic_) growth = std::min(growth, 1.0);
       const double old_centre = (double{inputs_.centres[i]} - fitted.centres[i]) * fitted.gains[i];
       for (size_t unit = 0; unit < biases.size(); ++unit) {
         float& weight = matrix.values[unit * sizes.size() + i];
