@@ -91,11 +91,14 @@ double ProgressDisplay::recent_steps_per_second(const RunStatus& status) {
 std::string closing_message(const RunStatus& status) {
   const bool complete =
       status.outcome == Outcome::kFinished || status.outcome == Outcome::kReachedScore;
-  return formatted(
-      "{}: {} steps and {} games in {}; mean score {} over the last {}\nNext: qrush {} {}\n",
-      outcome_name(status.outcome), status.steps, status.episodes, short_duration(status.seconds),
-      score_text(status), std::min<int64_t>(status.episodes, 100), complete ? "eval" : "resume",
-      typed_path(status.directory.string()));
+  const std::string games = formatted(" and {} games", status.episodes);
+  const std::string score = formatted("; mean score {} over the last {}", score_text(status),
+                                      std::min<int64_t>(status.episodes, 100));
+  const bool played = status.episodes > 0;
+  return formatted("{}: {} steps{} in {}{}\nNext: qrush {} {}\n", outcome_name(status.outcome),
+                   status.steps, played ? games : "", short_duration(status.seconds),
+                   played ? score : "", complete ? "eval" : "resume",
+                   typed_path(status.directory.string()));
 }
 
 }  // namespace qrush

@@ -8,7 +8,8 @@
 
 #include "qrush/policy.h"
 
-// Two ways to write the .npz file that the setting `dataset` names. docs/offline.md describes it.
+// Two ways to write the .npz file that the setting `dataset` names.
+// docs/warm-and-offline.md describes it.
 
 namespace qrush {
 

@@ -1,6 +1,7 @@
 #include "settings/warm_settings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "base/text.h"
@@ -26,6 +27,9 @@ constexpr Keys kValueKeys{"gamma", "clip_rewards", "reward_scale", "reward_expon
                           "typical_reward", "terminal_reward"};
 // clang-format on
 
+// Twice as many as Adam's mean square remembers.
+constexpr double kWarmupUpdates = 2'000;
+
 void inherit(Config& config, const Config& model, Keys keys, const IsChosen& is_chosen) {
   take_unless_chosen(config, model, [&](std::string_view key) {
     return is_chosen(key) || !std::ranges::contains(keys, key);
@@ -48,9 +52,18 @@ bool have_same_outputs(const Config& first, const Config& second) {
   const std::string objective = objective_of(first);
   return are_both_or_neither_a3c(first, second) && objective == objective_of(second) &&
          (objective == "scalar" || first.atoms == second.atoms) &&
-         (objective != "categorical" || support(first) == support(second)) &&
+         (objective == "scalar" || objective == "quantile" || support(first) == support(second)) &&
          first.dueling == second.dueling &&
          (!first.dueling || first.dueling_streams == second.dueling_streams);
+}
+
+double steps_per_update(const Config& config) {
+  if (config.algorithm == Algorithm::kA3c) return config.n_step;
+  const auto period = static_cast<double>(config.train_every);
+  if (config.algorithm == Algorithm::kDqn) return period / config.updates_per_train;
+  const double per_epoch = static_cast<double>(config.batch_size) / config.fit_epochs;
+  if (config.algorithm == Algorithm::kPqn) return per_epoch;
+  return per_epoch * period / static_cast<double>(config.replay_capacity);
 }
 
 std::string describe_observations(const EnvSpec& spec) {
@@ -119,7 +132,7 @@ void preserve_skill(Config& config, const InitialModel& model, const EnvSpec& sp
       is_atari(config) && is_atari(model.config) && config.env != model.config.env;
   if (!model.has_head_for(config, spec)) return;
   inherit(config, model.config, kValueKeys, is_chosen);
-  if (other_game) return;
+  if (other_game) return;  // It has everything to explore.
 
   Config gentle = config;
   gentle.epsilon_start = config.epsilon_end;
@@ -128,7 +141,10 @@ void preserve_skill(Config& config, const InitialModel& model, const EnvSpec& sp
   gentle.novelty_bonus = 0;
   gentle.n_step_start.reset();
   gentle.gamma_start.reset();
-  gentle.learning_rate_warmup_steps = config.steps / 4;
+  // A rate that falls begins as high as only a new network can bear.
+  gentle.learning_rate = std::clamp(config.learning_rate_end.value_or(config.learning_rate),
+                                    config.learning_rate / 4, config.learning_rate);
+  gentle.learning_rate_warmup_steps = std::llround(kWarmupUpdates * steps_per_update(config));
   take_unless_chosen(config, gentle, is_chosen);
 }
 

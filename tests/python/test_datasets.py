@@ -309,3 +309,23 @@ def test_a_python_environments_episode_is_cut_off_where_its_run_was():
     play = np.load("moved/play.npz")
     assert play["observations"].tolist() == [0, 1, 2, 3, 4, 0, 1, 0, 1, 2]
     assert play["truncated"].nonzero()[0].tolist() == [6, 9]
+
+
+@pytest.mark.parametrize(("env", "floor"), [("cartpole", 200), ("acrobot", -130)])
+def test_the_log_of_a_noisy_player_teaches_a_far_better_one(env, floor, seed=0):
+    quietly = {"seed": seed, "threads": 1, "progress": False}
+    teacher = qrush.train(env, **quietly).policy
+    data = qrush.record(teacher, steps=50_000, epsilon=0.8, seed=seed)
+    logged = data["rewards"].sum() / (data["terminated"] | data["truncated"]).sum()
+    score = qrush.evaluate(qrush.train(env, dataset=data, **quietly).policy, episodes=20).mean
+    assert score > floor > logged + 100
+
+
+def test_the_penalty_keeps_down_an_action_that_the_log_never_took():
+    """Action 0 costs 1 and ends the game. Nothing says that action 1, at zero, is no better."""
+    data = dict(zip(NAMES, np.tile([0, 0, -1, 0, 1, 0], (50, 1)).T, strict=True))
+    env = Sampler(spaces.Discrete(1), spaces.Discrete(2))
+    plain = {"dueling": False, "hidden": [], "head_init_limit": 0, "initialization": "he"}
+    plain |= {"steps": 2000, "learning_rate": 1e-2}
+    assert train(env, dataset=data, **plain).policy.act(0) == 0
+    assert train(env, dataset=data, conservative_weight=0, **plain).policy.act(0) == 1

@@ -1,6 +1,8 @@
 """Runs that start from a model."""
 
 import pickle
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -73,7 +75,7 @@ def test_what_the_user_gives_wins_or_is_refused():
 )
 def test_with_other_outputs_the_body_is_kept_and_exploration_begins_anew(actions, settings):
     box = spaces.Box(-1, 1, (3,))
-    first = train(Sampler(box), hidden=[8, 8])
+    first = train(Sampler(box), hidden=[8, 8], layer_norm=False)
     second = warm(Sampler(box, spaces.Discrete(actions)), first, **settings)
     assert kept_tensors(first, second) == {"fc1", "fc2"}
     assert second.config["epsilon_start"] == ("preset" not in settings)
@@ -126,3 +128,30 @@ def test_a_warm_run_resumes_and_repeats_exactly_once_its_model_has_gone():
     repeated = qrush.train(config="part/config.toml", steps=2000, progress=False)
     resumed = [qrush.resume(run, steps=2000, progress=False) for run in (part, "killed")]
     assert all(weights_of(run) == weights_of(whole) for run in [repeated, *resumed])
+
+
+def long_pole():
+    env = gym.make("CartPole-v1")
+    cart = env.unwrapped
+    cart.length, cart.polemass_length = 1.5, 1.5 * cart.masspole
+    return env
+
+
+def test_a_warm_start_keeps_its_score_and_learns_a_changed_task_sooner(seed=0):
+    model = qrush.train("acrobot", seed=seed, threads=1, progress=False).policy
+    before = qrush.evaluate(model, episodes=50).mean
+    run = warm("acrobot", model, steps=10_000, eval_every=0, seed=seed)
+    assert run.history["score"].mean() > before - 20
+    assert np.median(qrush.evaluate(last(run), episodes=50).scores) > before - 20
+
+    model = qrush.train("cartpole", seed=seed, threads=1, progress=False).policy
+    warmed, cold = (warm(long_pole, init, steps=4000, seed=seed) for init in (model, None))
+    assert warmed.history["score"].mean() > 2 * cold.history["score"].mean()
+
+
+def test_the_code_of_the_page_runs(capsys):
+    page = (ROOT / "docs" / "warm-and-offline.md").read_text()
+    for words in map(shlex.split, re.findall(r"(?m)^qrush (.*)", page)):
+        command(*words, *["--steps=300"] * (words[0] != "eval"))
+    exec("".join(re.findall(r"(?s)```python\n(.*?)```", page)), {})
+    assert float(capsys.readouterr().out) > 100
