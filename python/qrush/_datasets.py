@@ -82,7 +82,7 @@ def read_npz(path: str) -> dict[str, Any]:
     """Arrays that learning has no use for are named, but not read."""
     name = ""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
+        with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
             arrays: dict[str, Any] = dict.fromkeys(file)
             for name in arrays:
                 if name.partition("/")[0] in NAMES:
@@ -159,8 +159,10 @@ def _leaf(data: Mapping[str, Any], name: str, part: Part) -> Array:
     try:
         values = data[whole_name if whole_name in data else name]
         for key in [] if whole_name in data else part.path:
-            if isinstance(values, Mapping | tuple):
+            if isinstance(values, Mapping):
                 values = values[key]
+            elif isinstance(values, tuple):
+                values = values[int(key)]
             elif isinstance(values, np.ndarray) and values.dtype != object:
                 values = values[:, int(key)]
             else:

@@ -126,7 +126,7 @@ class Spaces:
         start = pixels + sum(other.encoded_size for other in before)
         numbers = rows[:, start : start + part.encoded_size]
         if not part.sizes:
-            return (numbers / part.scale).astype(np.float32).reshape(len(rows), *part.shape)
+            return np.asarray(numbers / part.scale, np.float32).reshape(len(rows), *part.shape)
         codes = np.split(numbers, np.cumsum(part.sizes[:-1], dtype=int), 1)
         values = np.stack([code.argmax(1) for code in codes], 1) + part.starts
         return np.reshape(values, (len(rows), *part.shape))
@@ -141,7 +141,7 @@ class Spaces:
         else:
             channels = rows.reshape(shape)[..., 0, :, :] / part.scale - part.shift
             channels = channels.astype(np.uint8 if part.whole else np.float32)
-        return np.moveaxis(channels, -3, -1).reshape(len(rows), *part.shape)
+        return np.asarray(np.moveaxis(channels, -3, -1)).reshape(len(rows), *part.shape)
 
     def to_json(self) -> str:
         first = self.parts[0]
