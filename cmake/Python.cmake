@@ -12,14 +12,18 @@ if(CMAKE_CROSSCOMPILING)
 else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
   set(python_version ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
-  find_package(Python QUIET COMPONENTS Interpreter ${python_parts})
-  if(NOT Python_FOUND)
+  # Its headers may be missing, or like Debian's need a folder that only the system's compiler has.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_path('include'))"
+                  OUTPUT_VARIABLE python_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  try_compile(has_python_headers SOURCE_FROM_CONTENT python.cpp "#include <pyconfig.h>\nint main() {}"
+              CMAKE_FLAGS -DINCLUDE_DIRECTORIES=${python_headers} NO_CACHE)
+  if(NOT has_python_headers)
     qrush_conda_forge(python python-${python_version}
       "Python's headers are missing. On Debian or Ubuntu, run: sudo apt-get install python3-dev"
       --no-deps python=${python_version})
     set(Python_INCLUDE_DIR ${python}/include/python${python_version})
-    find_package(Python REQUIRED COMPONENTS Interpreter ${python_parts})
   endif()
+  find_package(Python REQUIRED COMPONENTS Interpreter ${python_parts})
 endif()
 
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
