@@ -24,7 +24,7 @@ bool FrameMirror::catch_up(const FrameLog& log) {
   }
   for (sent_end_ = std::max(sent_end_, log.begin); sent_end_ < log.end;) {
     const size_t offset = sent_end_ % log.chunk_bytes;
-    const size_t bytes = std::min(log.chunk_bytes - offset, log.end - sent_end_);
+    const size_t bytes = std::min<uint64_t>(log.chunk_bytes - offset, log.end - sent_end_);
     const uint8_t* chunk = log.chunks[(sent_end_ - log.begin) / log.chunk_bytes];
     context_.upload(std::span(chunk + offset, bytes), ring_.data() + sent_end_ % ring_.size());
     sent_end_ += bytes;
