@@ -36,7 +36,7 @@ FrameStore::FrameStore(size_t frame_bytes, int lanes)
 
 size_t FrameStore::min_record_bytes() const {
   return sizeof(FrameHeader) +
-         std::min(padded_bytes_, mask_bytes() + padded_bytes_ / kMaxFramesPerKey);
+         std::min<uint64_t>(padded_bytes_, mask_bytes() + padded_bytes_ / kMaxFramesPerKey);
 }
 
 FrameId FrameStore::add(int lane, std::span<const uint8_t> frame, FrameId previous) {
