@@ -178,11 +178,15 @@ def test_an_environment_that_keeps_being_killed_ends_the_run():
 
 
 def test_environments_that_depend_on_chance_of_their_own_still_move():
-    class Unseeded(Walk):
+    class Unmasked(Walk):  # Repeated under other luck, an action might be forbidden.
+        def action_masks(self):
+            return [True] * 3
+
+    class Unseeded(Unmasked):
         def chance(self):
             return np.random.default_rng().random()
 
-    class Global(Walk):
+    class Global(Unmasked):
         def chance(self):
             return np.random.random()
 

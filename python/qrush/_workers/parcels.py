@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import io
 import pickle
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -118,8 +119,16 @@ def sealed_registry() -> list[bytes]:
     return sealed
 
 
+class _ImportingNothing(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> object:
+        if module not in sys.modules:
+            raise ModuleNotFoundError(module)
+        return super().find_class(module, name)
+
+
 def register(sealed: list[bytes]) -> None:
+    """Leaves out ids from modules that the environment does not use, as imports may be slow."""
     for data in sealed:
         with suppress(Exception):
-            spec = pickle.loads(data)
+            spec = _ImportingNothing(io.BytesIO(data)).load()
             gym.registry[spec.id] = spec

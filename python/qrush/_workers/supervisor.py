@@ -109,7 +109,7 @@ class _Supervisor:
                 self._workers[number] = _Worker(self._context, self._prepare)
             self._workers[number].begin(own)
         replies = {number: self._workers[number].reply for number in requests}
-        if all(len(own) == 1 for own in requests.values()):
+        if requests and all(len(own) == 1 for own in requests.values()):
             # Sleeping until the last has answered leaves the cores to the workers.
             wait([self._workers[next(reversed(requests))].channel], TICK_SECONDS)
         while busy := [worker for worker in self._workers.values() if worker.requests]:
