@@ -141,7 +141,7 @@ class Source:
         self.name_of = partial(name_of, settings["env"])
         self.takes_turns = isinstance(envs.first, GameEnv) and envs.first.takes_turns
         self._on_ray = on_ray
-        if settings["history"] > 1:
+        if settings.get("history", 1) > 1:
             envs.needs_one_seat = "an evaluation with history"
         if envs.vector is not None and (on_ray or settings.get("env_workers") == "always"):
             raise UsageError(
