@@ -14,13 +14,15 @@ class GameGroup final : public PythonGroup {
       : PythonGroup(std::move(bridge)) {
     in_python(bridge_->interrupted, [&] {
       players_per_game_ = nb::cast<int>(bridge_->source.attr("envs").attr("players"));
-      tables_ = share_without_gil<Tables>(bridge_->source.attr("tables")(to_toml(config).c_str()),
-                                          gym_seeds(config), bridge_->source.attr("single_actions"));
+      tables_ =
+          share_without_gil<Tables>(bridge_->source.attr("tables")(to_toml(config).c_str()),
+                                    gym_seeds(config), bridge_->source.attr("single_actions"));
     });
     const int64_t players = int64_t{config.num_envs} * players_per_game_;
     if (players > kMaxPlayers) {
-      throw UsageError(formatted("{} games of {} players are more than the {} that can play at once",
-                                 config.num_envs, players_per_game_, kMaxPlayers));
+      throw UsageError(
+          formatted("{} games of {} players are more than the {} that can play at once",
+                    config.num_envs, players_per_game_, kMaxPlayers));
     }
     players_.resize(players);
   }
@@ -31,7 +33,8 @@ class GameGroup final : public PythonGroup {
   }
 
   void reset(std::span<EnvSlot> slots) override {
-    in_python(bridge_->interrupted, [&] { show(tables_->crew.attr("reset")(tables_->seeds), slots); });
+    in_python(bridge_->interrupted,
+              [&] { show(tables_->crew.attr("reset")(tables_->seeds), slots); });
     // Every slot has to show something. Those that wait begin again at their first turn.
     const FrameBuffer any = std::ranges::find_if(slots, &EnvSlot::restarted)->first_frame;
     for (EnvSlot& slot : slots) {
@@ -102,7 +105,8 @@ class GameGroup final : public PythonGroup {
     const nb::object observation = sight.attr("observation");
     bridge_->encode(observation);
     bridge_->write_frame(0, {sight.attr("mask"), bridge_->masks.in_observation(observation)},
-                         !player.is_to_move, (is_first ? slot.first_frame : slot.next_frame).frame());
+                         !player.is_to_move,
+                         (is_first ? slot.first_frame : slot.next_frame).frame());
   }
 
   int players_per_game_ = 0;

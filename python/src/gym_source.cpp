@@ -26,7 +26,7 @@ void adopt_spec(EnvSpec& own, const EnvSpec& trained_on) {
 
 // Only the statistics of a wrapper can change, so most runs are saved without the GIL.
 std::function<std::string()> spaces_reader(const std::shared_ptr<GymBridge>& bridge) {
-  const auto read = [bridge] {
+  auto read = [bridge] {
     return in_python(bridge->interrupted,
                      [&] { return nb::cast<std::string>(bridge->source.attr("spaces_json")()); });
   };

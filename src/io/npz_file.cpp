@@ -103,7 +103,8 @@ ByteSource transposed(const ByteSource& source, const NpyHeader& header, uint64_
       for (size_t axis = index.size(); axis-- > 0;)
         place = place * header.shape[axis] + index[axis];
       std::memcpy(data.data(), &(*whole)[place * header.element_bytes], header.element_bytes);
-      for (size_t axis = index.size(); axis-- > 0 && ++index[axis] == header.shape[axis];) {
+      for (size_t axis = index.size(); axis-- > 0;) {
+        if (++index[axis] < header.shape[axis]) break;
         index[axis] = 0;
       }
     }

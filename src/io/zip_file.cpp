@@ -56,7 +56,7 @@ class ZipFields {
   template <class Number>
   Number next() {
     Number number = 0;
-    std::memcpy(&number, bytes(sizeof(Number)).data(), sizeof(Number));
+    bytes(sizeof(Number)).copy(reinterpret_cast<char*>(&number), sizeof(Number));
     return number;
   }
 

@@ -56,7 +56,7 @@ class OnnxExporter {
     const Tensor codes{
         "codes", {std::ssize(layout_.codes), 1}, {layout_.codes.begin(), layout_.codes.end()}};
     const Value hot = as_floats(graph_.apply("Equal", {x, graph_.constant(codes)}));
-    const Value levels = graph_.apply("Mul", {hot, white()});
+    Value levels = graph_.apply("Mul", {hot, white()});
     if (!layout_.other_codes) return levels;
     const Value coded = graph_.apply("Mul", {x, graph_.apply("ReduceMax", {hot}, {{"axes", {1}}})});
     return graph_.apply("Concat", {levels, graph_.apply("Sub", {x, coded})}, {{"axis", {1}, true}});

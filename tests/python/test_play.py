@@ -133,7 +133,7 @@ def test_a_failure_is_explained_and_keeps_the_old_video(arguments, variables, st
 def test_an_interrupt_keeps_the_old_video():
     Path("old.mp4").write_text("old")
     process = subprocess.Popen(command(f"play {CARTPOLE} --video old.mp4 --episodes 100k"))
-    wait_for(lambda: list(Path().glob(".qrush-video-*/video.mp4")))
+    wait_for(lambda: list(Path().glob(".qrush-video-*/video")))
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 130
     assert (os.listdir(), Path("old.mp4").read_text()) == (["old.mp4"], "old")

@@ -53,6 +53,7 @@ def q_after(steps, q_lambda):
         fit_epochs=300, q_lambda=q_lambda, gamma=GAMMA, hidden=[], head_init_limit=2, dueling=False,
         double_q=False, loss="squared", learning_rate=0.2, learning_rate_end=None, adam_epsilon=1,
         mask_margin=None, best_model="last", eval_every=0, epsilon_start=1, epsilon_end=1,
+        scale_observations=False, typical_reward=None, novelty_bonus=0, random_hold_max=1,
         threads=1, progress=False,
     )  # fmt: skip
     return run.policy.q_values(ONE_HOT), log

@@ -71,6 +71,7 @@ TEST(Settings, RefusalsNameTheCause) {
 TEST(Settings, EveryValueHasARange) {
   for (const SettingSection& section : schema()) {
     for (const Setting& setting : section.settings) {
+      if (setting.key == "label") continue;  // A number is a fine name for an arm.
       for (const char* value : {"1e300", "-1e300", "nan", "[1e300]"}) {
         EXPECT_THAT(refusal_of(setting.key, value), HasSubstr(setting.key + " must be"));
       }
