@@ -95,7 +95,8 @@ std::unique_ptr<Env> make_env(const Config& config, uint64_t seed) {
   for (const VectorEnvRow& row : vector_envs()) {
     if (row.name == env.name) return row.make(config, seed);
   }
-  return atari::make_atari_env(atari::load_emulator(env.name), config, seed);
+  return atari::make_atari_env(
+      atari::load_emulator(env.name, {config.game_mode, config.game_difficulty}), config, seed);
 }
 
 }  // namespace qrush

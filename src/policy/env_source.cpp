@@ -63,7 +63,7 @@ EnvSource env_source(const Config& config, const EnvFactory& custom) {
   }
   EnvSource source{.single = [config](uint64_t seed) { return make_env(config, seed); }};
   if (const EnvName env = require_env(config.env); env.family == "atari") {
-    source.known_actions = atari::minimal_action_names(env.name);
+    source.known_actions = atari::action_names(env.name, config.full_action_set);
   }
   return source;
 }

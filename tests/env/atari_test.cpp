@@ -43,6 +43,7 @@ constexpr int kLeft = 4;
 /// A game whose events are set by frame number, from 1. Its screen shows that number.
 struct ScriptedGame final : Emulator {
   std::vector<int> minimal_actions() const override { return actions; }
+  std::vector<int> legal_actions() const override { return actions; }
   int screen_height() const override { return 210; }
   Greys greys() const override {
     Greys result{};

@@ -1,7 +1,7 @@
 // Plays a script from stdin and writes what happened to stdout, for test_atari_parity.py.
 //
 //     atari_trace games
-//     atari_trace emulator GAME
+//     atari_trace emulator GAME [MODE DIFFICULTY]
 //     atari_trace env GAME CROP_TOP CROP_BOTTOM POOLING
 //
 // The script has a byte per frame (emulator) or step (env): an action, or kRestart. Each byte is
@@ -69,10 +69,12 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
   if (args.at(0) == "games") {
     for (const std::string_view game : game_names()) {
-      std::print("{} {}\n", game, qrush::join(minimal_action_names(game), " "));
+      std::print("{} {}\n", game, qrush::join(action_names(game), " "));
     }
   } else if (args.at(0) == "emulator") {
-    trace_emulator(*load_emulator(args.at(1)));
+    Variation variation;
+    if (args.size() > 2) variation = {std::stoi(args.at(2)), std::stoi(args.at(3))};
+    trace_emulator(*load_emulator(args.at(1), variation));
   } else {
     trace_env(load_emulator(args.at(1)), args);
   }

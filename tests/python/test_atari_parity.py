@@ -55,7 +55,19 @@ def test_patched_emulator_is_identical(game, action_names):
     ale = stock_ale(game)
     actions = ale.getMinimalActionSet()
     assert action_names[game] == [action.name for action in actions]
+    assert_same_frames(ale, actions, game)
 
+
+@pytest.mark.parametrize("game", ["breakout", "freeway", "space_invaders", "pong", "hero"])
+def test_modes_difficulties_and_the_full_action_set_are_ales(game):
+    ale = stock_ale(game)
+    mode, difficulty = ale.getAvailableModes()[-1], ale.getAvailableDifficulties()[-1]
+    ale.setMode(mode)
+    ale.setDifficulty(difficulty)
+    assert_same_frames(ale, ale.getLegalActionSet(), game, mode, difficulty)
+
+
+def assert_same_frames(ale, actions, *game_and_variation):
     rng = np.random.default_rng(0)
     script, expected = [], []
     action = actions[0]
@@ -75,7 +87,7 @@ def test_patched_emulator_is_identical(game, action_names):
         script.append(command)
         expected.append(record)
 
-    actual = trace("emulator", game, script=script)
+    actual = trace("emulator", *game_and_variation, script=script)
     start = 0
     for frame, record in enumerate(expected):
         ours = np.frombuffer(actual, np.uint8, len(record), start)

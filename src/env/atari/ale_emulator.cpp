@@ -1,5 +1,6 @@
 #include <ale/ale_interface.hpp>
 #include <ale/emucore/MD5.hxx>
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -48,16 +49,33 @@ fs::path checked_rom(std::string_view game) {
   return path;
 }
 
+unsigned checked_choice(std::string_view key, int value, const std::vector<unsigned>& available) {
+  if (std::ranges::contains(available, static_cast<unsigned>(value))) return value;
+  throw UsageError(formatted("{} = {} is not one of this game's: {}", key, value, available));
+}
+
 class AleEmulator final : public Emulator {
  public:
-  explicit AleEmulator(const fs::path& rom) {
+  AleEmulator(const fs::path& rom, Variation variation) {
     ale_.setFloat("repeat_action_probability", 0);
     ale_.setInt("random_seed", 0);
     ale_.loadROM(rom);
+    if (variation.mode) {
+      ale_.setMode(checked_choice("game_mode", *variation.mode, ale_.getAvailableModes()));
+    }
+    if (variation.difficulty) {
+      ale_.setDifficulty(checked_choice("game_difficulty", *variation.difficulty,
+                                        ale_.getAvailableDifficulties()));
+    }
   }
 
   std::vector<int> minimal_actions() const override {
     const ale::ActionVect actions = ale_.getMinimalActionSet();
+    return {actions.begin(), actions.end()};
+  }
+
+  std::vector<int> legal_actions() const override {
+    const ale::ActionVect actions = ale_.getLegalActionSet();
     return {actions.begin(), actions.end()};
   }
 
@@ -106,21 +124,23 @@ fs::path& default_rom_directory() {
 
 std::span<const std::string_view> game_names() { return kGameNames; }
 
-std::vector<std::string> minimal_action_names(std::string_view game) {
+std::vector<std::string> action_names(std::string_view game, bool full_set) {
+  const auto rules = scoring_rules(game);
   std::vector<std::string> names;
-  for (const ale::Action action : scoring_rules(game)->getMinimalActionSet()) {
+  for (const ale::Action action :
+       full_set ? rules->getAllActions() : rules->getMinimalActionSet()) {
     names.emplace_back(kActionNames.at(action));
   }
   return names;
 }
 
-std::unique_ptr<Emulator> load_emulator(std::string_view game) {
+std::unique_ptr<Emulator> load_emulator(std::string_view game, Variation variation) {
   const fs::path rom = checked_rom(game);
   static std::once_flag silenced;
   std::call_once(silenced, [] { ale::Logger::setMode(ale::Logger::Error); });
   static std::mutex loading;  // ALE writes to globals while it loads a ROM.
   const std::lock_guard lock(loading);
-  return std::make_unique<AleEmulator>(rom);
+  return std::make_unique<AleEmulator>(rom, variation);
 }
 
 }  // namespace qrush::atari

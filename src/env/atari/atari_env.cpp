@@ -27,16 +27,16 @@ std::vector<std::string> names_of(const std::vector<int>& joysticks) {
 }
 
 /// The joystick position behind each of the agent's actions.
-std::vector<int> chosen_actions(const std::vector<int>& minimal, const Config& config) {
-  if (config.actions.empty()) return minimal;
+std::vector<int> chosen_actions(const std::vector<int>& offered, const Config& config) {
+  if (config.actions.empty()) return offered;
   std::vector<int> chosen;
   for (const std::string& name : config.actions) {
-    const auto found = std::find_if(minimal.begin(), minimal.end(), [&](int joystick) {
+    const auto found = std::find_if(offered.begin(), offered.end(), [&](int joystick) {
       return lower_case(kActionNames.at(joystick)) == lower_case(name);
     });
-    if (found == minimal.end()) {
+    if (found == offered.end()) {
       throw UsageError(formatted("actions: {} has no action '{}'; it has {}", config.env, name,
-                                 join(names_of(minimal), ", ")));
+                                 join(names_of(offered), ", ")));
     }
     if (contains(chosen, *found)) throw UsageError(formatted("actions: '{}' is repeated", name));
     chosen.push_back(*found);
@@ -62,7 +62,8 @@ class AtariEnv final : public Env, public Drawable {
         shrinker_(cropping_shrinker(*emulator_, config)),
         random_(seed) {
     const std::vector<int> minimal = emulator_->minimal_actions();
-    actions_ = chosen_actions(minimal, config);
+    actions_ =
+        chosen_actions(config.full_action_set ? emulator_->legal_actions() : minimal, config);
     const auto fire = std::find(minimal.begin(), minimal.end(), kFire);
     if (fire == minimal.end()) return;
     if (config.fire == FireMode::kOnReset) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ class Emulator {
 
   /// The joystick positions that the game responds to, in Gymnasium's order.
   virtual std::vector<int> minimal_actions() const = 0;
+  /// All that ALE lets it have: every position, except in Skiing.
+  virtual std::vector<int> legal_actions() const = 0;
   virtual int screen_height() const = 0;
   virtual Greys greys() const = 0;
   /// The colour of a palette index, as 0xRRGGBB.
@@ -55,10 +58,17 @@ class Emulator {
 /// The short name of every game, in alphabetical order.
 std::span<const std::string_view> game_names();
 
-/// The names of a game's minimal action set, in Gymnasium's order. Needs no ROM.
-std::vector<std::string> minimal_action_names(std::string_view game);
+/// The names of a game's minimal or full action set, in Gymnasium's order. Needs no ROM.
+std::vector<std::string> action_names(std::string_view game, bool full_set = false);
 
-/// ALE, with the ROM of `game`. Throws Error if the ROM is missing or is not the right one.
-std::unique_ptr<Emulator> load_emulator(std::string_view game);
+/// A game's variation, in ALE's numbers. What is not set stays as the cartridge starts.
+struct Variation {
+  std::optional<int> mode{};
+  std::optional<int> difficulty{};
+};
+
+/// ALE, with the ROM of `game`. Throws Error if the ROM is missing or is not the right one, and
+/// UsageError if the game has no such variation.
+std::unique_ptr<Emulator> load_emulator(std::string_view game, Variation variation = {});
 
 }  // namespace qrush::atari
