@@ -1,6 +1,7 @@
 """Any qrush model in PyTorch, with no qrush installed. docs/export.md has the short version."""
 
 import json
+import math
 import tomllib
 from typing import Any
 
@@ -17,6 +18,7 @@ DEFAULTS = {
     "layer_norm": False,
     "dueling_streams": "shared",
     "objective": "auto",
+    "value_spacing": "even",
 }
 
 
@@ -63,13 +65,17 @@ class Network:
     def q(self, predictions: Tensor) -> Tensor:
         if self.settings["algorithm"] == "a3c":
             return predictions[:, :-1, 0].softmax(1)
-        if self.objective == "categorical":
+        if self.objective in ("categorical", "gaussian"):
             return predictions.softmax(2) @ self.support().to(predictions)
         return predictions.mean(2)
 
     def support(self) -> Tensor:
         ends = self.settings["value_min"], self.settings["value_max"]
-        return torch.linspace(*ends, self.width, dtype=torch.float64)
+        if self.settings["value_spacing"] == "even":
+            return torch.linspace(*ends, self.width, dtype=torch.float64)
+        logs = (math.copysign(math.log1p(abs(end)), end) for end in ends)
+        places = torch.linspace(*logs, self.width, dtype=torch.float64)
+        return places.sign() * places.abs().expm1()
 
     def centred(self, x: Tensor) -> Tensor:
         origin = self.weights.get("input.origin")

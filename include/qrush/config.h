@@ -118,15 +118,10 @@ struct Config {
   int n_step = 1;
   std::optional<int> n_step_max;
   int backups_per_reward = 20;
-  std::optional<int> n_step_start;
-  std::optional<double> gamma_start;
-  int64_t horizon_anneal_steps = 100'000;
-  double action_gap_weight = 0;
   bool double_q = false;
   Loss loss = Loss::kHuber;
   bool clip_rewards = false;
   double reward_scale = 1;
-  double reward_exponent = 1;
   std::optional<double> typical_reward;
   std::optional<double> terminal_reward;
   std::optional<double> mask_margin;

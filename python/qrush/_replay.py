@@ -18,7 +18,7 @@ from qrush._observation_bytes import ObservationBytes
 from qrush._vector_env import native_within
 from qrush._vectors import autoreset_mode_of
 
-REPLAY_SETTINGS = ("gamma", "n_step", "prioritized", "priority_exponent")
+REPLAY_SETTINGS = ("gamma", "n_step", "sequence_steps", "prioritized", "priority_exponent")
 
 
 class Batch(NamedTuple):
@@ -51,7 +51,8 @@ class Replay:
             `qrush.VectorEnv` is known; any other is taken as 1.
         seed: Determines the samples.
         threads: 0 means one for each core.
-        settings: `gamma` (0.99), `n_step` (1), `prioritized` and `priority_exponent` (0.5).
+        settings: `gamma` (0.99), `n_step` (1), `sequence_steps` (1), `prioritized` and
+            `priority_exponent` (0.5).
     """
 
     def __init__(

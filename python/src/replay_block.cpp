@@ -158,6 +158,7 @@ class ReplayBlock : Block {
             .history = config_.history,
             .n_step = config_.n_step,
             .gamma = config_.gamma,
+            .sequence_steps = config_.sequence_steps,
             .priority_exponent =
                 config_.prioritized ? std::optional(config_.priority_exponent) : std::nullopt};
   }

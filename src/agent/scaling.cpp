@@ -36,7 +36,7 @@ void multiply(std::span<float> values, double factor) {
 Scaling::Scaling(const Config& config, const EnvSpec& spec, const Architecture& architecture,
                  Replay& replay, Network& online, Network* target)
     : scales_inputs_(config.scale_observations),
-      typical_reward_(objective_of(config) == "categorical" ? std::nullopt : config.typical_reward),
+      typical_reward_(has_support(config) ? std::nullopt : config.typical_reward),
       actor_critic_(config.algorithm == Algorithm::kA3c),
       spec_(spec),
       architecture_(architecture),

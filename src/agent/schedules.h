@@ -47,7 +47,8 @@ inline double warmup_share_at(const Config& config, int64_t step) {
 inline double learning_rate_at(const Config& config, int64_t step) {
   return warmup_share_at(config, step) *
          linear_schedule(config.learning_rate,
-                         config.learning_rate_end.value_or(config.learning_rate), step,
+                         config.learning_rate_end.value_or(config.learning_rate),
+                         std::max<int64_t>(step - config.learning_rate_decay_starts, 0),
                          config.learning_rate_decay_steps);
 }
 

@@ -90,6 +90,7 @@ ReplayOptions replay_options(const Config& config, const EnvGroup& envs,
           .n_step_max = config.n_step_max.value_or(n_step),
           .backups_per_reward = config.backups_per_reward,
           .gamma = config.gamma,
+          .sequence_steps = config.sequence_steps,
           .priority_exponent =
               config.prioritized ? std::optional(config.priority_exponent) : std::nullopt,
           .reserved_bytes_per_transition = learning_bytes_per_transition(config, spec),

@@ -36,7 +36,7 @@ BatchValues QPass::operator()(Observations observations) {
   std::visit(
       [&]<class Kind>(const Kind& objective) {
         const ReadValue<Kind> read{objective, outputs.data(), values_.data(), q_.data()};
-        for (int i = 0, count = static_cast<int>(q_.size()); i < count; ++i) read(0, i);
+        for (int i = 0, count = static_cast<int>(q_.size()); i < count; ++i) read(i, 0);
       },
       objective_);
   const size_t actions = spec_.action_count();

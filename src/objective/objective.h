@@ -4,6 +4,7 @@
 
 #include "nn/architecture.h"
 #include "objective/categorical.h"
+#include "objective/gaussian.h"
 #include "objective/quantile.h"
 #include "objective/scalar.h"
 #include "qrush/env.h"
@@ -21,7 +22,8 @@ namespace qrush {
 ///     loss          compares outputs with such a value, and writes the loss's derivatives
 ///     add_q_slopes  adds a multiple of Q's derivatives, at the outputs that `read` was given
 ///     q_in_onnx     turns outputs of [batch][action][width] into one Q for each action
-using Objective = std::variant<ScalarObjective, CategoricalObjective, QuantileObjective>;
+using Objective =
+    std::variant<ScalarObjective, CategoricalObjective, QuantileObjective, GaussianObjective>;
 
 /// Throws UsageError if `config` names none, or gives it settings that it cannot work with.
 Objective make_objective(const Config& config);

@@ -14,4 +14,9 @@ inline std::string objective_of(const Config& config) {
   return config.atoms == 1 ? "scalar" : "categorical";
 }
 
+/// Whether its outputs are the logits of returns from `value_min` to `value_max`.
+inline bool has_support(const Config& config) {
+  return objective_of(config) == "categorical" || objective_of(config) == "gaussian";
+}
+
 }  // namespace qrush

@@ -80,7 +80,7 @@ struct LossArrays {
 /// Reads one action's outputs as its value and its Q.
 template <class Objective>
 struct ReadValue {
-  QRUSH_HOST_DEVICE void operator()(int /*row*/, int i) const {
+  QRUSH_HOST_DEVICE void operator()(int i, int /*column*/) const {
     const size_t width = objective.width();
     q[i] = objective.read({outputs + i * width, width}, {values + i * width, width});
   }
@@ -96,7 +96,7 @@ template <class Objective>
 struct FindLoss {
   using enum Reading;
 
-  QRUSH_HOST_DEVICE void operator()(int /*row*/, int i) const {
+  QRUSH_HOST_DEVICE void operator()(int i, int /*column*/) const {
     const LossSample sample = in.samples[i];
     const size_t width = objective.width();
     const size_t first = in.outputs.size == width ? 0 : sample.action * width;

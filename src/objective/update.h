@@ -38,7 +38,7 @@ inline std::span<const Reading> readings_of(Bootstrap bootstrap) {
 ///     together(a, b)      does two things that do not depend on each other
 ///     values(reading)     gives BatchValues
 ///     predict()           gives the online network's outputs, and keeps what backward needs
-///     for_each_sample(f)  calls f(0, i) for each sample
+///     for_each_sample(f)  calls f(i, 0) for each sample
 template <class Stages>
 void find_losses(const UpdateRule& rule, LossArrays arrays, Stages& stages) {
   const auto read_targets = [&] {

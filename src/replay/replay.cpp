@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -124,30 +125,53 @@ int Replay::return_steps() const {
                                               options_.n_step, options_.n_step_max));
 }
 
+// Lanes take turns. Going round the ends leaves every transition as likely as any other.
+int64_t Replay::along_lane(int64_t number, int64_t steps) const {
+  return oldest() + ((number - oldest() + steps * options_.lanes) % size() + size()) % size();
+}
+
 void Replay::sample(int count, Random& random, Batch& batch, double importance_exponent) {
   drawn_.resize(count);
   if (priorities_) {
     draw_by_priority(random, importance_exponent, batch);
   } else {
-    for (int64_t& number : drawn_) number = oldest() + random.below(size());
+    for (int i = 0; i < count; ++i) {
+      drawn_[i] = i % options_.sequence_steps == 0 ? oldest() + random.below(size())
+                                                   : along_lane(drawn_[i - 1], 1);
+    }
   }
   gather(drawn_, batch);
 }
 
-// One draw from each of as many equal parts of the total priority.
+// One draw from each of as many equal parts of the total priority, at any place in its sequence.
 void Replay::draw_by_priority(Random& random, double importance_exponent, Batch& batch) {
   const int64_t capacity = options_.capacity;
-  const double part = priorities_->total() / static_cast<double>(drawn_.size());
-  double lowest = priorities_->highest();
-  for (size_t i = 0; i < drawn_.size(); ++i) {
-    const int64_t slot = priorities_->find(part * (static_cast<double>(i) + random.uniform()));
+  const int count = static_cast<int>(drawn_.size());
+  const int length = options_.sequence_steps;
+  const double part = priorities_->total() / divide_up(count, length);
+  for (int i = 0; i < count; ++i) {
+    if (i % length != 0) {
+      drawn_[i] = along_lane(drawn_[i - 1], 1);
+      continue;
+    }
+    const int sequence = i / length;
+    const int64_t slot = priorities_->find(part * (sequence + random.uniform()));
     drawn_[i] = oldest() + (slot + capacity - oldest() % capacity) % capacity;
-    lowest = std::min(lowest, priorities_->of(slot));
+    if (length > 1) drawn_[i] = along_lane(drawn_[i], -static_cast<int>(random.below(length)));
   }
-  batch.weights.resize(drawn_.size());
+
+  // A transition is also drawn for its neighbours' sake.
+  const auto chance = [&](int64_t number) {
+    double sum = 0;
+    for (int steps = 1 - length; steps < length; ++steps) {
+      sum += (length - std::abs(steps)) * priorities_->of(along_lane(number, steps) % capacity);
+    }
+    return sum;
+  };
+  const double lowest = std::ranges::min(drawn_ | std::views::transform(chance));
+  batch.weights.resize(count);
   std::ranges::transform(drawn_, batch.weights.begin(), [&](int64_t number) {
-    const double ratio = lowest / priorities_->of(number % capacity);
-    return static_cast<float>(std::pow(ratio, importance_exponent));
+    return static_cast<float>(std::pow(lowest / chance(number), importance_exponent));
   });
 }
 

@@ -28,6 +28,8 @@ struct ReplayOptions {
   int n_step_max = 1;
   int backups_per_reward = 1;
   double gamma = 1;
+  /// Consecutive transitions of a lane that are drawn together.
+  int sequence_steps = 1;
   /// If set, transitions are drawn in proportion to this power of their last error.
   std::optional<double> priority_exponent{};
   /// Memory that the rest of the run will take once it learns: for each transition, and besides.
@@ -126,6 +128,7 @@ class Replay {
   void release_unused_frames();
   void require_memory(double frame_bytes_per_transition, uint64_t held_bytes) const;
   void draw_by_priority(Random& random, double importance_exponent, Batch& batch);
+  int64_t along_lane(int64_t number, int64_t steps) const;
   void gather_one(int64_t number, int max_steps, int index, Batch& batch) const;
   template <class Reference, class Read>
   void stack_frames(const Transition& first, const Transition& last, int steps, Reference zeros,

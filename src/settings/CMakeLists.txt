@@ -6,7 +6,8 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${presets} ${embed_script} VERBATI
           -P ${embed_script})
 
 qrush_layer(settings
-  SOURCES combinations.cpp foreign_names.cpp generic_preset.cpp make_config.cpp
+  SOURCES budget.cpp
+          combinations.cpp foreign_names.cpp generic_preset.cpp make_config.cpp
           offline_settings.cpp partial_config.cpp presets.cpp run_record.cpp schema.cpp
           setting_value.cpp settings.cpp settings_toml.cpp unused_settings.cpp warm_settings.cpp
           ${embedded}

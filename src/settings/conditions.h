@@ -112,7 +112,7 @@ inline constexpr Condition kScalar{"a scalar Q", {"objective", "atoms"},
 inline constexpr Condition kDistribution{"a distribution", {"objective"},
     [](Run run, Env) { return objective_of(run) != "scalar"; }};
 inline constexpr Condition kCategorical{"a categorical distribution", {"objective", "atoms"},
-    [](Run run, Env) { return objective_of(run) == "categorical"; }};
+    [](Run run, Env) { return has_support(run); }};
 inline constexpr Condition kUnboundedValues{"a scalar Q, quantiles or A3C", {"objective", "atoms"},
     [](Run run, Env env) { return !kCategorical.holds(run, env); }};
 inline constexpr Condition kNoisy{"`noisy`", {"noisy"},
@@ -131,8 +131,6 @@ inline constexpr Condition kAtLeastNStep{"a value from `n_step` up", {"n_step"},
     [](Run run, Env) { return run.n_step_max >= run.n_step; }};
 inline constexpr Condition kNCanRise{"`n_step_max` above `n_step`", {"n_step_max", "n_step"},
     [](Run run, Env) { return run.n_step_max > run.n_step; }};
-inline constexpr Condition kHorizonMoves{"`n_step_start` or `gamma_start`",
-    {"n_step_start", "gamma_start"}, [](Run run, Env) { return run.n_step_start || run.gamma_start; }};
 inline constexpr Condition kMunchausen{"`munchausen`", {"munchausen"},
     [](Run run, Env) { return run.munchausen; }};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "settings/budget.h"
 #include "settings/presets.h"
 #include "settings/settings.h"
 
@@ -19,20 +20,6 @@ std::string_view observation_kind(const EnvProfile& profile) {
                                                                                  : "images";
   }
   return profile.discrete ? "discrete" : "vectors";
-}
-
-// A preset's schedules are written for its own `steps`.
-void fit_schedules(Config& config, int64_t steps) {
-  const double ratio = static_cast<double>(steps) / static_cast<double>(config.steps);
-  const auto scale = [](int64_t& count, double factor) {
-    if (count > 0) count = std::max<int64_t>(std::llround(static_cast<double>(count) * factor), 1);
-  };
-  scale(config.epsilon_decay_steps, ratio);
-  scale(config.learning_rate_decay_steps, ratio);
-  // A short run needs these sooner, but a long one gains nothing from having them later.
-  scale(config.learning_starts, std::min(std::sqrt(ratio), 1.0));
-  scale(config.target_update_every, std::min(std::sqrt(ratio), 1.0));
-  config.learning_starts = std::min(config.learning_starts, steps / 5);
 }
 
 }  // namespace
@@ -74,11 +61,7 @@ std::vector<Config> generic_presets_like(const Config& config) {
   for (const std::string_view kind : {"vectors", "discrete", "grids", "images"}) {
     Config& preset = presets.emplace_back();
     assign(preset, preset_settings(kGenericFamily, config.preset, kind));
-    // These are fitted, and so may have come out as anything.
-    preset.epsilon_decay_steps = config.epsilon_decay_steps;
-    preset.learning_rate_decay_steps = config.learning_rate_decay_steps;
-    preset.learning_starts = config.learning_starts;
-    preset.target_update_every = config.target_update_every;
+    copy_fitted(config, preset);
     preset.replay_capacity = config.replay_capacity;
   }
   return presets;

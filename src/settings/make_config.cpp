@@ -8,6 +8,7 @@
 #include "env/registry.h"
 #include "io/run_files.h"
 #include "qrush/error.h"
+#include "settings/budget.h"
 #include "settings/generic_preset.h"
 #include "settings/offline_settings.h"
 #include "settings/presets.h"
@@ -96,6 +97,7 @@ void yield_to_users(Config& config, std::span<const Assignment> users) {
   if (given("input_gain") && config.input_gain != 1) {
     for (const char* key : {"scale_observations", "grid_codes"}) unless_given(key, "false");
   }
+  if (given("atoms") && config.atoms == 1) unless_given("objective", "auto");
   if (given("munchausen") && config.munchausen) unless_given("double_q", "false");
   if (given("algorithm") && config.algorithm == Algorithm::kPqn) {
     for (const char* key : {"double_q", "munchausen", "prioritized"}) unless_given(key, "false");
@@ -138,6 +140,9 @@ Config layered(const ConfigSources& sources, const UserSettings& settings,
     config = generic_preset(preset, sources.profile, users);
   } else {
     assign(config, preset_settings(env.family, preset, env.name));
+    if (const auto speed = preset_steps_per_second(env.family, preset)) {
+      fit_to_budget(config, *speed, users);
+    }
   }
   const std::vector<Assignment> of_id = parse_settings(env.settings_toml, named.env);
   assign(config, of_id);
@@ -174,6 +179,10 @@ std::vector<Config> possible_beginnings(const Config& config, const EnvTraits& e
     beginnings.append_range(generic_presets_like(config));
   } else {
     assign(beginnings.emplace_back(), preset_settings(env.family, config.preset, config.env));
+    if (preset_steps_per_second(env.family, config.preset)) {
+      beginnings.push_back(beginnings.back());
+      copy_fitted(config, beginnings.back());
+    }
   }
   return beginnings;
 }

@@ -44,8 +44,6 @@ void switch_off_play(Config& config, const IsChosen& is_chosen) {
   idle.learning_starts = 0;
   idle.target_update_on_episode_end = false;
   idle.epsilon_start = idle.epsilon_end = idle.novelty_bonus = 0;
-  idle.n_step_start.reset();
-  idle.gamma_start.reset();
   take_unless_chosen(config, idle, is_chosen);
 }
 

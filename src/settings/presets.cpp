@@ -8,9 +8,12 @@
 
 // Besides settings, a preset file has a `description`, may `include` files whose lines it then
 // overrides, and may have tables `[only.NAME]` that apply to the environment NAME alone.
+// With `steps_per_second`, its usual speed on two cores, it is fitted to the run's budget.
 
 namespace qrush {
 namespace {
+
+constexpr std::string_view kSpeedKey = "steps_per_second";
 
 std::vector<Assignment> parse_preset(std::string_view path) {
   for (const PresetFile& file : preset_files()) {
@@ -65,7 +68,15 @@ std::vector<Assignment> preset_settings(std::string_view family, std::string_vie
   }
   std::vector<Assignment> settings;
   append_preset(formatted("{}/{}", family, name), env, settings);
+  std::erase_if(settings, [](const Assignment& line) { return line.key == kSpeedKey; });
   return settings;
+}
+
+std::optional<double> preset_steps_per_second(std::string_view family, std::string_view name) {
+  std::vector<Assignment> lines;
+  append_preset(formatted("{}/{}", family, name), "", lines);
+  const auto last = std::ranges::find_last(lines, kSpeedKey, &Assignment::key);
+  return last.empty() ? std::nullopt : as_real(last.front().value);
 }
 
 }  // namespace qrush

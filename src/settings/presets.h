@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,5 +33,8 @@ std::vector<Preset> list_presets(std::string_view family);
 /// What preset `name` of `family` sets for `env`, in order. Throws UsageError for an unknown name.
 std::vector<Assignment> preset_settings(std::string_view family, std::string_view name,
                                         std::string_view env);
+
+/// Its usual speed, if it is one whose schedules are fitted to the run's budget.
+std::optional<double> preset_steps_per_second(std::string_view family, std::string_view name);
 
 }  // namespace qrush

@@ -23,7 +23,7 @@ constexpr Keys kAtariViewKeys{"frame_skip", "frame_skip_max", "frame_pooling", "
                               "crop_bottom", "fire", "life_loss_terminal", "full_action_set"};
 constexpr Keys kHeadKeys{"dueling", "dueling_streams", "objective", "atoms", "value_min",
                          "value_max", "value_spacing"};
-constexpr Keys kValueKeys{"gamma", "clip_rewards", "reward_scale", "reward_exponent",
+constexpr Keys kValueKeys{"gamma", "clip_rewards", "reward_scale",
                           "typical_reward", "terminal_reward"};
 // clang-format on
 
@@ -139,8 +139,6 @@ void preserve_skill(Config& config, const InitialModel& model, const EnvSpec& sp
   gentle.noise_scale /= 10;
   gentle.random_hold_max = 1;
   gentle.novelty_bonus = 0;
-  gentle.n_step_start.reset();
-  gentle.gamma_start.reset();
   // A rate that falls begins as high as only a new network can bear.
   gentle.learning_rate = std::clamp(config.learning_rate_end.value_or(config.learning_rate),
                                     config.learning_rate / 4, config.learning_rate);

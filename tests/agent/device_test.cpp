@@ -120,6 +120,11 @@ TEST_P(AgentConformance, LearnsAsTheCpuDoesWithEachSwitch) {
       {"adaptive n", [](Config& c) { c.n_step_max = 3, c.backups_per_reward = 1; }},
       {"atoms", [](Config& c) { c.atoms = 11; }},
       {"quantiles", [](Config& c) { c.objective = "quantile", c.atoms = 5; }},
+      {"a bell",
+       [](Config& c) {
+         c.objective = "gaussian", c.atoms = 11, c.value_spacing = ValueSpacing::kLogarithmic;
+       }},
+      {"sequences", [](Config& c) { c.sequence_steps = 3; }},
       {"prioritised", [](Config& c) { c.prioritized = true; }},
       {"noisy", [](Config& c) { c.noisy = true, c.max_gradient_norm = 0.1; }},
       {"RMSProp", [](Config& c) { c.optimizer = Optimizer::kRmsProp, c.rmsprop_epsilon = 1e-2; }},

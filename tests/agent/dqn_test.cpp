@@ -212,6 +212,9 @@ TEST(Schedules, FollowTheirSettings) {
   EXPECT_EQ(epsilon_at(config, 4000), 0.1);
   config.learning_rate_end = 0;
   EXPECT_DOUBLE_EQ(learning_rate_at(config, 25'000), 7.5e-5);
+  config.learning_rate_decay_starts = 50'000;
+  EXPECT_DOUBLE_EQ(learning_rate_at(config, 25'000), 1e-4);
+  EXPECT_DOUBLE_EQ(learning_rate_at(config, 75'000), 7.5e-5);
 }
 
 TEST(Rover, EveryNetworkFormAndScheduleLearnsTheExactTable) {

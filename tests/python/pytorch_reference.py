@@ -51,6 +51,15 @@ def assert_tensors_agree(found, wanted, tolerance, context=""):
     assert all(error <= tolerance for error in errors.values()), (errors, context)
 
 
+def atoms_away(support, returns):
+    atoms = np.arange(len(support))
+    return torch.from_numpy(atoms - np.interp(returns, support, atoms)[..., None])
+
+
+def bell(support, centres):
+    return (-((atoms_away(support, centres) / 0.75) ** 2) / 2).softmax(1)
+
+
 class Network(pytorch_policy.Network):
     """Takes observations of [batch, history, ...]. Afterwards `near_kink` has a flag for each."""
 
@@ -160,7 +169,7 @@ class Agent:
 
         following = self.data.frames[numbers, 1:]
         predictions = network(following)
-        if network.objective == "categorical":
+        if network.objective in ("categorical", "gaussian"):
             returns, chances = network.support().expand_as(predictions), predictions.softmax(2)
         else:
             returns, chances = predictions, torch.full_like(predictions, 1 / network.width)
@@ -173,7 +182,7 @@ class Agent:
             bonus = temperature * (own_q / temperature).log_softmax(1)[rows, actions]
             rewards = rewards + settings["munchausen_weight"] * bonus.clamp(-1, 0)[:, None]
             policy = (allowed_q / temperature).softmax(1)[..., None]
-            if network.objective == "categorical":
+            if network.objective in ("categorical", "gaussian"):
                 returns, chances = returns[:, 0], (policy * chances).sum(1)
             else:
                 returns, chances = (policy * returns).sum(1), chances[:, 0]
@@ -193,11 +202,14 @@ class Agent:
             loss = {"huber": functional.huber_loss, "squared": functional.mse_loss}
             losses = loss[self.settings["loss"]](predictions, returns, reduction="none")
             return losses[:, 0], (predictions - returns)[:, 0]
-        if self.online.objective == "categorical":
+        if self.online.objective in ("categorical", "gaussian"):
             support = self.online.support()
-            distances = (returns.clamp(support[0], support[-1])[..., None] - support).abs()
-            shares = (1 - distances / (support[1] - support[0])).clamp(min=0)
-            projected = (chances[..., None] * shares).sum(1)
+            if self.online.objective == "gaussian":
+                wanted = (chances * returns).sum(1)
+                projected = bell(support, 2 * wanted - bell(support, wanted) @ support)
+            else:
+                shares = (1 - atoms_away(support, returns).abs()).clamp(min=0)
+                projected = (chances[..., None] * shares).sum(1)
             losses = functional.cross_entropy(predictions, projected, reduction="none")
             return losses, losses
         gaps = returns[..., None] - predictions[:, None]

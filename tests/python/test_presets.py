@@ -18,7 +18,10 @@ PRESETS = {
     "qr-dqn": REPLAY,
     "munchausen": REPLAY,
     "pqn": {"num_envs": 2, "rollout_steps": 16},
-    "impala": REPLAY | {"num_envs": 2},
+    "impala": REPLAY | {"num_envs": 2, "epsilon_decay_steps": 100},
+    "narrow": REPLAY
+    | {"num_envs": 2, "epsilon_decay_steps": 100, "head_init_limit": 0.1}
+    | {"learning_rate_decay_starts": 50, "learning_rate_decay_steps": 50},
     "rainbow": REPLAY,
 }
 
@@ -27,7 +30,8 @@ ROUND_STEPS = 32
 LONG_ROUNDS = {
     "pqn": {"preset": "pqn", "num_envs": 2, "rollout_steps": 16, "fit_epochs": 100},
     "fitted-q": {"algorithm": "fitted-q", "train_every": ROUND_STEPS, "fit_epochs": 100}
-    | {"num_envs": 2, "learning_starts": 0, "replay_capacity": ROUND_STEPS},
+    | {"num_envs": 2, "learning_starts": 0, "replay_capacity": ROUND_STEPS}
+    | {"epsilon_decay_steps": 100},
     "rainbow": REPLAY
     | {"preset": "rainbow", "learning_starts": 0, "train_every": ROUND_STEPS}
     | {"updates_per_train": 100},
@@ -84,7 +88,7 @@ def test_it_appears_in_a_report(whole):
     (shown,) = data_of(whole)["sections"][0]["arms"][0]["runs"]
     assert whole.config["preset"] in shown["settings"]["preset"]
     assert shown["games"] == whole.episodes > 0
-    assert shown["latest"]["mean_loss"] > 0
+    assert shown["steps"] >= whole.history["step"][-1]
 
 
 @pytest.mark.parametrize("agent", LONG_ROUNDS)

@@ -13,6 +13,8 @@ OBJECTIVES = {
     "huber": {},
     "squared": {"loss": "squared"},
     "categorical": {"atoms": 11},
+    "logarithmic": {"atoms": 131, "value_spacing": "logarithmic"},
+    "gaussian": {"objective": "gaussian", "atoms": 21, "value_spacing": "logarithmic"},
     "quantile": {"objective": "quantile", "atoms": 43},
 }
 TARGETS = {

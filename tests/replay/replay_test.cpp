@@ -210,6 +210,52 @@ TEST(Replay, DrawsEveryKeptTransitionEquallyOften) {
   }
 }
 
+// Two lanes take turns, and each transition's action is its number.
+void add_numbered(Replay& replay, int count) {
+  for (const int lane : {0, 1}) replay.begin_episode(lane, Bytes{0});
+  for (int number = 0; number < count; ++number) replay.add(number % 2, number, 0, false, Bytes{0});
+}
+
+constexpr ReplayOptions kSequences{
+    .capacity = 10, .lanes = 2, .action_count = 26, .frame_bytes = 1, .sequence_steps = 3};
+
+TEST(Replay, SequencesFollowALaneAndFavourNoTransition) {
+  ThreadPool pool(1);
+  Replay replay(kSequences, pool);
+  add_numbered(replay, 26);
+  Random random(1);
+  Batch batch;
+  replay.sample(20'000, random, batch);
+  for (int i = 1; i < batch.size(); i += i % 3 == 1 ? 1 : 2) {
+    const int before = batch.actions[i - 1];
+    ASSERT_EQ(batch.actions[i], before < 24 ? before + 2 : before - 8);
+  }
+  for (int action = 16; action < 26; ++action) {
+    EXPECT_NEAR(static_cast<double>(std::ranges::count(batch.actions, action)), 2000, 170);
+  }
+}
+
+TEST(Replay, FullWeightsUndoThePrioritiesOfSequences) {
+  ThreadPool pool(1);
+  ReplayOptions options = kSequences;
+  options.priority_exponent = 1;
+  Replay replay(options, pool);
+  add_numbered(replay, 10);
+  Random random(1);
+  Batch batch;
+  replay.sample(300, random, batch);
+  std::vector<float> errors;
+  errors.reserve(batch.actions.size());
+  for (const int action : batch.actions) errors.push_back(action == 4 ? 9 : 1);
+  replay.report_errors(errors);
+
+  replay.sample(60'000, random, batch);
+  std::array<double, 10> weights{};
+  for (int i = 0; i < batch.size(); ++i) weights.at(batch.actions[i]) += batch.weights[i];
+  EXPECT_GT(std::ranges::count(batch.actions, 4), 3 * std::ranges::count(batch.actions, 5));
+  EXPECT_THAT(weights, ::testing::Each(::testing::DoubleNear(weights[4], 0.08 * weights[4])));
+}
+
 TEST(Replay, DrawsByPriorityAndWeighsTheBiasBack) {
   ThreadPool pool(1);
   const ReplayOptions options{

@@ -108,7 +108,7 @@ class CpuLearner final : public Learner {
     const bool shared = overlaps_ && width_of(rule_.objective) >= kMinWidthToShareLosses;
     pool_.for_each(divide_up(count, kSamplesPerLossTask), shared, [&](int task) {
       const int first = task * kSamplesPerLossTask;
-      for (int i = first; i < std::min(first + kSamplesPerLossTask, count); ++i) kernel(0, i);
+      for (int i = first; i < std::min(first + kSamplesPerLossTask, count); ++i) kernel(i, 0);
     });
   }
 

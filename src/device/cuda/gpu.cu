@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <mutex>
 #include <string>
 
 #include "base/arithmetic.h"
@@ -18,6 +19,7 @@ namespace qrush::cuda {
 namespace {
 
 constexpr unsigned kBlockThreads = 256;
+constexpr unsigned kBlocksToFillCard = 512;
 constexpr unsigned kMaxGridHeight = 65'535;
 // What NVIDIA recommends for Hopper. With its own, a lane's products allocate nothing in a graph.
 constexpr size_t kBlasWorkspaceBytes = size_t{32} << 20;
@@ -131,7 +133,9 @@ Stream make_stream(const Blas& blas) {
 template <class Functor>
 void launch_kernel(cudaStream_t stream, const Functor& kernel, int rows, int columns) {
   const unsigned width = std::min(std::bit_ceil(static_cast<unsigned>(columns)), kBlockThreads);
-  const dim3 block(width, kBlockThreads / width);
+  // A few long calls, one for each sample, finish sooner on many processors than on one.
+  const unsigned height = std::clamp<unsigned>(rows / kBlocksToFillCard, 1, kBlockThreads / width);
+  const dim3 block(width, height);
   const dim3 grid(divide_up<unsigned>(rows, block.y),
                   std::min(divide_up<unsigned>(columns, block.x), kMaxGridHeight));
   run_kernel<<<grid, block, 0, stream>>>(kernel, rows, columns);
@@ -142,14 +146,24 @@ void launch_reduction(cudaStream_t stream, const Functor& reduction, int groups)
   run_reduction<<<groups, kBlockThreads, 0, stream>>>(reduction);
 }
 
+// Making and freeing may wait for the whole card, which spoils a recording on another run's thread.
+std::mutex whole_card;
+
 class CudaGpu final : public Gpu {
  public:
   CudaGpu() {
+    const std::lock_guard lock(whole_card);
     for (Stream& lane : lanes_) lane = make_stream(blas_);
+  }
+
+  ~CudaGpu() override {
+    const std::lock_guard lock(whole_card);
+    lanes_ = {};
   }
 
   void* allocate(Memory kind, size_t bytes) override {
     const std::string doing = "allocating " + std::to_string(divide_up(bytes, 1'000'000)) + " MB";
+    const std::lock_guard lock(whole_card);
     void* memory = nullptr;
     if (kind == Memory::kPinned) {
       check(cudaMallocHost(&memory, bytes), doing);
@@ -163,6 +177,7 @@ class CudaGpu final : public Gpu {
 
   void release(Memory kind, void* memory) noexcept override {
     for (const Stream& lane : lanes_) cudaStreamSynchronize(lane.stream.get());
+    const std::lock_guard lock(whole_card);
     kind == Memory::kPinned ? cudaFreeHost(memory) : cudaFree(memory);
   }
 
@@ -203,6 +218,7 @@ class CudaGpu final : public Gpu {
   void wait(Lane lane) override { check(cudaStreamSynchronize(stream(lane)), "computing"); }
 
   Graph record(Lane lane, const std::function<void()>& work) override {
+    const std::lock_guard lock(whole_card);
     const cudaStream_t origin = stream(lane);
     check(cudaStreamBeginCapture(origin, cudaStreamCaptureModeRelaxed), "recording");
     cudaGraph_t captured = nullptr;

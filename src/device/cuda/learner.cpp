@@ -96,7 +96,7 @@ class GpuLearner final : public Learner {
   }
 
   void for_each_sample(const Kernel& kernel) const {
-    gpu_.launch(Lane::kMain, kernel, 1, batch_.size());
+    gpu_.launch(Lane::kMain, kernel, batch_.size(), 1);
   }
 
  private:

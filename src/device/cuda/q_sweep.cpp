@@ -37,8 +37,8 @@ BatchValues QSweep::values(Lane lane, const float* parameters, const FrameStacks
   const int actions = rule_.spec.action_count();
   std::visit(
       [&]<class Kind>(const Kind& objective) {
-        gpu_.launch(lane, ReadValue<Kind>{objective, outputs, values_.data(), q_.data()}, 1,
-                    batch * actions);
+        gpu_.launch(lane, ReadValue<Kind>{objective, outputs, values_.data(), q_.data()},
+                    batch * actions, 1);
       },
       rule_.objective);
   return {{q_.data(), size_t(actions)}, {values_.data(), outputs_per_state_}};
