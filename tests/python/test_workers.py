@@ -119,7 +119,10 @@ def test_no_worker_outlives_its_run_even_if_it_hangs_with_the_gil(number):
         wait_until(Path("hung").exists)
         descendants = [child.pid for child in psutil.Process(run.pid).children(recursive=True)]
         os.killpg(run.pid, number)
-        assert run.wait(20) == -number
+        try:
+            assert run.wait(20) == -number
+        finally:
+            run.kill()
     assert workers() < set(descendants)
     wait_until(lambda: not any(map(is_alive, descendants)))
     if number == signal.SIGINT:

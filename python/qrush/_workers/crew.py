@@ -149,7 +149,8 @@ class Crew:
             raise UsageError(f"the function that makes them cannot be copied: {error}") from None
         first: Any = original(self._source.first)
         modules = {type(layer).__module__ for layer in (*layers(first), first.unwrapped)}
-        setup = Setup(sys.argv, sorted(modules - {"__main__"}), sealed_registry(), parcels[0])
+        registry = sealed_registry(getattr(getattr(first.unwrapped, "spec", None), "id", None))
+        setup = Setup(sys.argv, sorted(modules - {"__main__"}), registry, parcels[0])
         if self._on_ray:
             from qrush._workers.cluster import Cluster
 

@@ -106,7 +106,11 @@ class Factory(Generic[Made]):
         return sealed + sealed[-1:] * (count - len(sealed))
 
 
-def sealed_registry() -> list[bytes]:
+SealedRegistry = list[tuple[bytes, bool]]
+"""Each id's spec, and whether it may import modules, which for all of them would take long."""
+
+
+def sealed_registry(used_id: str | None) -> SealedRegistry:
     """Gymnasium's ids, with those that this program has added or changed."""
     sealed = []
     for spec in gym.registry.values():
@@ -115,7 +119,8 @@ def sealed_registry() -> list[bytes]:
             if isinstance(entry, str) and entry.startswith("__main__:"):
                 entry = load_env_creator(entry)
                 spec = replace(spec, entry_point=entry)
-            sealed.append(cloudpickle.dumps(spec))
+            is_own = getattr(entry, "__module__", "") == "__main__"
+            sealed.append((cloudpickle.dumps(spec), is_own or spec.id == used_id))
     return sealed
 
 
@@ -126,9 +131,8 @@ class _ImportingNothing(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def register(sealed: list[bytes]) -> None:
-    """Leaves out ids from modules that the environment does not use, as imports may be slow."""
-    for data in sealed:
+def register(sealed: SealedRegistry) -> None:
+    for data, may_import in sealed:
         with suppress(Exception):
-            spec = _ImportingNothing(io.BytesIO(data)).load()
+            spec = pickle.loads(data) if may_import else _ImportingNothing(io.BytesIO(data)).load()
             gym.registry[spec.id] = spec

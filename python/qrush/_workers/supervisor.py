@@ -18,7 +18,7 @@ from time import monotonic
 from typing import Any, Literal, NoReturn
 
 from qrush._workers.host import Dismissed, Host
-from qrush._workers.parcels import register, unsealed
+from qrush._workers.parcels import SealedRegistry, register, unsealed
 
 TICK_SECONDS = 0.1
 CLOSING_SECONDS = 10
@@ -35,7 +35,7 @@ class Setup:
 
     argv: list[str]
     modules: list[str]
-    registry: list[bytes]
+    registry: SealedRegistry
     parcel: bytes
 
     def apply(self) -> None:
