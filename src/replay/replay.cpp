@@ -148,6 +148,10 @@ void Replay::draw_by_priority(Random& random, double importance_exponent, Batch&
   const int64_t capacity = options_.capacity;
   const int count = static_cast<int>(drawn_.size());
   const int length = options_.sequence_steps;
+  if (count % length != 0) {
+    throw UsageError(formatted(
+        "with priorities, a batch ({}) must be a multiple of sequence_steps ({})", count, length));
+  }
   const double part = priorities_->total() / divide_up(count, length);
   for (int i = 0; i < count; ++i) {
     if (i % length != 0) {

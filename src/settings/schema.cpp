@@ -151,7 +151,7 @@ std::vector<SettingSection> make_schema() { return {
   row("value_max", &Config::value_max, kReward,
       "The highest.", needs(kCategorical)),
   row("value_spacing", &Config::value_spacing, Choice{{"even", "logarithmic"}},
-      "How the returns in between are spaced: evenly, or evenly in ln(1 + |return|).",
+      "How the returns in between are spaced: evenly, or evenly in ln(1 + abs(return)).",
       needs(kCategorical).unless(R"("even")")),
   row("noisy", &Config::noisy, Flag{},
       "Explore by learned noise in the dense layers' weights. A model holds them without it.",

@@ -243,6 +243,7 @@ TEST(Replay, FullWeightsUndoThePrioritiesOfSequences) {
   add_numbered(replay, 10);
   Random random(1);
   Batch batch;
+  EXPECT_THROW(replay.sample(301, random, batch), UsageError);
   replay.sample(300, random, batch);
   std::vector<float> errors;
   errors.reserve(batch.actions.size());

@@ -44,6 +44,7 @@ TEST(Budget, TheUsersValuesAndPublishedRecipesStayAsTheyAre) {
   EXPECT_EQ(config.epsilon_decay_steps, 5000);
   EXPECT_LT(config.learning_rate_end, 1e-6);
   EXPECT_EQ(pong_with({{"steps", "1000"}}, "qr-dqn").epsilon_decay_steps, 250'000);
+  EXPECT_EQ(pong_with({{"time_limit_seconds", "6000"}}, "atari-100k").steps, 100'000);
 }
 
 }  // namespace
