@@ -39,8 +39,8 @@ TEST(Budget, ATimeLimitStandsForStepsUnlessThoseAreGiven) {
 }
 
 TEST(Budget, TheUsersValuesAndPublishedRecipesStayAsTheyAre) {
-  const Config config =
-      pong_with({{"steps", "1000"}, {"epsilon_decay_steps", "5000"}, {"learning_rate", "1e-6"}}, "narrow");
+  const Config config = pong_with(
+      {{"steps", "1000"}, {"epsilon_decay_steps", "5000"}, {"learning_rate", "1e-6"}}, "narrow");
   EXPECT_EQ(config.epsilon_decay_steps, 5000);
   EXPECT_LT(config.learning_rate_end, 1e-6);
   EXPECT_EQ(pong_with({{"steps", "1000"}}, "qr-dqn").epsilon_decay_steps, 250'000);
